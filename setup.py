@@ -1,0 +1,51 @@
+"""Packaging. Tool settings are in pyproject.toml."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+# Batch norm's second derivative is silently wrong on TensorFlow 2.15, so the floor is the tested release.
+TENSORFLOW = ">=2.22,<3"
+
+setup(
+    name="sevir-tf",
+    version="0.1.0",
+    description="Few-shot weather radar from satellite imagery on SEVIR, in TensorFlow",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=["sevir_tf", "sevir_tf.*"]),
+    package_data={"sevir_tf": ["py.typed", "reports/*.html"]},
+    entry_points={"console_scripts": ["sevir-tf = sevir_tf.cli:main"]},
+    install_requires=[
+        f"tensorflow{TENSORFLOW}",
+        "keras>=3.16,<4",
+        "filelock>=3.16",
+        "h5py>=3.11",
+        "jinja2>=3.1",
+        "jsonargparse[signatures]>=5,<6",
+        "matplotlib>=3.9",
+        "numpy>=2",
+        "pandas>=3",
+        "pyproj>=3.7",
+        "pyyaml>=6",
+        "scipy>=1.14",
+        "tensorboard>=2.22",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
+        "dev": [
+            "hypothesis>=6.150",
+            "import-linter>=2.18",
+            "mypy~=2.5.0",
+            "pytest>=9",
+            "pytest-xdist>=3.8",
+            "ruff~=0.17.8",
+            "scores>=2.7",
+            "types-PyYAML",
+            "types-tqdm",
+        ],
+    },
+)

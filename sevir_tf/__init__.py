@@ -1,0 +1,1 @@
+"""Few-shot weather radar from satellite imagery, on the SEVIR dataset."""

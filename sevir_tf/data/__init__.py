@@ -1,0 +1,1 @@
+"""From a SEVIR archive to batches of frames."""
