@@ -1,0 +1,28 @@
+"""An event: four hours of one 384 km square, and where its images are stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """Where one image type of one event is stored."""
+
+    file_name: str
+    """Relative to the data folder."""
+    file_index: int
+    """Along the first axis of the file's images. Lightning is found by id instead."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: str
+    time: datetime
+    """Of the middle frame, in UTC, without a time zone."""
+    event_type: str
+    """The storm report's type, such as "Hail"; empty for a randomly chosen event."""
+    peak_vil: float = field(hash=False)
+    """The event's highest VIL code according to the catalog; NaN if unknown."""
+    sources: Mapping[str, Source] = field(hash=False)
+    """By image type."""
