@@ -17,7 +17,7 @@ class Climate:
     """Multiplies the width of convective cells and their anvils. From 0.25 to 4."""
     lifetime: float = 1.0
     """Multiplies the life of a cell, which is 30 to 90 minutes. From 0.25 to 4."""
-    hidden_share: float = 0.2
+    hidden_share: float = 0.35
     """The share of the variance in cell strength and rain texture that the satellite cannot see. From 0 to 1."""
 
     def __post_init__(self) -> None:

@@ -20,14 +20,16 @@ WORLD_KM = 2 * VIEW_KM
 KM_PER_MINUTE = 0.06
 """In one m/s."""
 WIND_M_PER_S = (8, 25)
-SHEAR_M_PER_S = (4, 11)
+SHEAR_M_PER_S = (5, 12)
 """Of the anvils, relative to their cells."""
 CELL_MINUTES = (30, 90)
-CELL_RADIUS_KM = 2.7
+CELL_RADIUS_KM = 2.9
 ANVIL_SPREAD_KM = 11
 """The growth of an anvil's radius over one cell life."""
 ANVIL_LIVES = 3.5
 """How many times longer than its cell an anvil lasts."""
+SPECTRAL_SLOPE = 2.3
+"""Of a texture's amplitude against frequency. Steeper is smoother."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Texture:
     def __init__(self, rng: np.random.Generator, size: int, wind: Array, scale_km: float, minutes: float) -> None:
         """Features are up to about `scale_km` across, and are forgotten after `minutes`."""
         frequency = fft.fftfreq(size, VIEW_KM / size).astype(np.float32)
-        amplitude = (frequency[:, None] ** 2 + frequency**2 + (3 * scale_km) ** -2) ** -0.9
+        amplitude = np.hypot(np.hypot(frequency[:, None], frequency), 1 / (3 * scale_km)) ** -SPECTRAL_SLOPE
         noise = fft.ifft2(amplitude * rng.standard_normal((size, 2 * size), np.float32).view(np.complex64))
         self._pair = np.stack([(part - part.mean()) / part.std() for part in (noise.real, noise.imag)])
         self._pixels_per_minute = wind * size / VIEW_KM
@@ -78,7 +80,7 @@ class Storms:
 
         # SEVIR centres its events on weather, so one system passes through the view.
         centres = [rng.normal(VIEW_KM / 2, 50, 2) - self.wind * 90]
-        centres += list(rng.uniform(0, WORLD_KM, (round(5 + 9 * self.severity), 2)))
+        centres += list(rng.uniform(0, WORLD_KM, (round(17 + 10 * self.severity), 2)))
         groups = [_system(rng, centre, self.severity) for centre in centres] + [_showers(rng, self.severity)]
         self._origin, self._birth, self._vigour = (np.concatenate(part) for part in zip(*groups, strict=True))
 
@@ -86,7 +88,7 @@ class Storms:
         self._life = rng.uniform(*CELL_MINUTES, count) * climate.lifetime
         self._radius = CELL_RADIUS_KM * rng.lognormal(0, 0.25, count) * self._vigour**0.15 * climate.cell_size
         self._spread = ANVIL_SPREAD_KM * np.minimum(self._vigour, 2) ** 0.4 * climate.cell_size
-        visible, hidden = rng.normal(0, 0.55, (2, count))
+        visible, hidden = rng.normal(0, 0.6, (2, count))
         self._updraft = self._vigour * np.exp(visible)
         self._water = self._vigour * np.exp(mix(visible, hidden, climate.hidden_share))
 
@@ -120,21 +122,21 @@ def mix(visible: Array, hidden: Array, hidden_share: float) -> Array:
 
 def _system(rng: np.random.Generator, centre: Array, severity: float) -> tuple[Array, Array, Array]:
     """Origin, birth and vigour of the cells of a cluster or a bowed line, which waxes and wanes over hours."""
-    length, width = (rng.uniform(120, 300), 5) if rng.uniform() < 0.4 else (rng.uniform(30, 110), rng.uniform(8, 22))
-    count = round((30 + length * rng.uniform(0.5, 1.1)) * (0.6 + 0.6 * severity))
+    length, width = (rng.uniform(120, 300), 6) if rng.uniform() < 0.25 else (rng.uniform(15, 90), rng.uniform(6, 18))
+    count = round((15 + length * rng.uniform(0.5, 1.2)) * (0.6 + 0.6 * severity))
     birth = rng.normal(rng.uniform(-120, 240), 170, count)
     along = rng.uniform(-0.5, 0.5, count)
     # New cells form on the outflow of old ones, so the system creeps forward and leaves its anvil behind.
     across = rng.normal(0, width, count) - rng.uniform(0, 0.6) * length * along**2 + rng.uniform(0, 0.15) * birth
     facing = rng.normal(-0.6, 0.7)
     origin = centre + np.outer(along, _vector(facing + np.pi / 2, length)) + np.outer(across, _vector(facing, 1))
-    return origin, birth, np.full(count, (0.2 + 1.5 * severity**1.5) * rng.lognormal(0, 0.35))
+    return origin, birth, np.full(count, (0.25 + 1.6 * severity**1.5) * rng.lognormal(0, 0.35))
 
 
 def _showers(rng: np.random.Generator, severity: float) -> tuple[Array, Array, Array]:
     """The same for small lone cells."""
-    count = rng.integers(100, 900)
-    vigour = (0.04 + 0.1 * severity) * rng.lognormal(0, 0.7, count)
+    count = rng.integers(400, 2000)
+    vigour = (0.03 + 0.1 * severity) * rng.lognormal(0, 0.9, count)
     return rng.uniform(0, WORLD_KM, (count, 2)), rng.uniform(-360, 245, count), vigour
 
 

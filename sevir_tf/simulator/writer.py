@@ -28,6 +28,8 @@ COLUMNS = (
 )
 MINUTE_OFFSETS = ":".join(map(str, range(-120, 121, 5)))
 RASTER_TYPES = ("ir069", "ir107", "vil")
+INDEX_SHIFTS = {"ir069": 0, "ir107": 1, "lght": 0, "vil": 2}
+"""As in SEVIR, an event's place in its file differs by type, which catches a reader that assumes otherwise."""
 EVENT_BYTES = 15_000_000
 """Three rasters, and room for the lightning."""
 SLOT = timedelta(hours=12)
@@ -131,9 +133,8 @@ def _write_event(files: dict[str, h5py.File], number: int, slot: datetime, seed:
     shared |= {"height_m": float(sevir.EVENT_METRES), "width_m": float(sevir.EVENT_METRES)}
 
     rows = []
-    for shift, (kind, file) in enumerate(files.items()):
-        # As in SEVIR, an event's place differs from type to type, which catches a reader that assumes otherwise.
-        index = (number + min(shift, 2)) % len(file["id"])
+    for kind, file in files.items():
+        index = (number + INDEX_SHIFTS[kind]) % len(file["id"])
         file["id"][index] = identity["id"]
         row = shared | {"file_name": _file_name(kind, time.year), "img_type": kind}
         row |= {"size_x": sevir.SIZES[kind], "size_y": sevir.SIZES[kind]}
