@@ -47,7 +47,8 @@ class Blobs:
         centre, radius, peak = (part[seen].astype(np.float32) for part in (self.centre, self.radius, self.peak))
         distance = (pixels - centre.T[..., None]) / radius[:, None]
         rows, columns = np.exp(-np.minimum(distance**2 / 2, 25))  # The cap avoids subnormals, which are slow.
-        return (rows.T * peak) @ columns
+        # In float32 the sum's last bits, and so a few stored values, would depend on the number of BLAS threads.
+        return np.matmul(rows.T * peak, columns, dtype=np.float64).astype(np.float32)
 
 
 class Texture:
