@@ -130,10 +130,14 @@ def _select(rows: Sequence[Row], absent_files: Set[str]) -> tuple[list[Event], l
 
 def _judge(rows: Sequence[Row], absent_files: Set[str]) -> tuple[dict[str, Row], dict[Cause, list[str]]]:
     """For the rows of one id, return the usable row of each type, and the types or files at fault by cause."""
+    # As in the official selection, rows with missing pixels are dropped before repeats are counted.
+    whole_rows = defaultdict(list)
+    for row in rows:
+        if row.pct_missing == 0:
+            whole_rows[row.img_type].append(row)
     usable, faults = {}, defaultdict(list)
     for image_type in sevir.IMAGE_TYPES:
-        # As in the official selection, a row with missing pixels is dropped before repeats are counted.
-        whole = [row for row in rows if row.img_type == image_type and row.pct_missing == 0]
+        whole = whole_rows[image_type]
         if not whole:
             is_listed = any(row.img_type == image_type for row in rows)
             faults[Cause.MISSING_PIXELS if is_listed else Cause.NO_ROW].append(image_type)

@@ -13,7 +13,8 @@ from sevir_tf.data.dates import parse_times
 from sevir_tf.errors import UserError
 
 MAX_BYTES = 2**30
-"""About 30 times the whole SEVIR catalog."""
+MAX_LINES = 2_000_000
+"""Both limits are over 25 times the whole SEVIR catalog."""
 HEADER_BYTES = 2**16
 """How far down to look for the header, below any title."""
 
@@ -51,8 +52,10 @@ def read_catalog(path: Path) -> list[Row]:
 
 def _read_cells(path: Path) -> pd.DataFrame:
     """The text of the columns that we use, indexed by line number."""
+    if not path.is_file():
+        raise UserError("there is no such file. Give the path of SEVIR's CATALOG.csv.")
     if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB. SEVIR's whole catalog has about 35.")
+        raise UserError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB. Check that it is a SEVIR catalog.")
     lines_above, separator, names = _find_header(path)
     used = {position: name for position, name in enumerate(names) if name in Row._fields}
     # Other columns are cut to a byte rather than skipped: `usecols` would let a row with too many cells through.
@@ -61,12 +64,16 @@ def _read_cells(path: Path) -> pd.DataFrame:
         sep=separator,
         header=None,
         skiprows=lines_above,
+        nrows=MAX_LINES + 1,
+        compression=None,
         dtype={position: object if position in used else "S1" for position in range(len(names))},
         skip_blank_lines=False,
         skipinitialspace=True,
         encoding="utf-8-sig",
         encoding_errors="replace",
     )
+    if len(cells) > MAX_LINES:
+        raise UserError(f"it is longer than the limit of {MAX_LINES:,} lines. Check that it is a SEVIR catalog.")
     cells = cells[list(used)].rename(columns=used).set_axis(cells.index + lines_above + 1)
     is_header = cells["time_utc"] == cells["time_utc"].iloc[0]  # Catalogs that were joined repeat it.
     return cells[~is_header].dropna(how="all").reindex(columns=Row._fields)
@@ -121,14 +128,20 @@ def _file_names(text: pd.Series) -> pd.Series:
 
 
 def _indices(text: pd.Series) -> pd.Series:
-    numbers = _numbers(text)
+    numbers = _numbers(text).astype(float)
     _refuse(text, ~(numbers.between(0, 2**31) & (numbers % 1 == 0)), "is not a whole number from 0 up")
     return numbers.astype(int)
 
 
+def _fractions(text: pd.Series) -> pd.Series:
+    numbers = _numbers(text)
+    _refuse(text, numbers.isna() & (text != ""), "is not a plain number")
+    return numbers
+
+
 def _numbers(text: pd.Series) -> pd.Series:
+    """With a decimal point or comma; NaN for any other text."""
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    _refuse(text, numbers.isna() & (text != ""), "is not a number")
     # NaN equals itself only by identity, and two readings of one catalog should be equal.
     return numbers.astype(object).where(numbers.notna(), math.nan)
 
@@ -145,7 +158,7 @@ _PARSERS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "time_utc": _times,
     "file_name": _file_names,
     "file_index": _indices,
-    "pct_missing": _numbers,
+    "pct_missing": _fractions,
     "event_type": lambda text: text,
-    "data_max": _numbers,
+    "data_max": _numbers,  # Only a hint, so a cell that is not understood stops nothing.
 }

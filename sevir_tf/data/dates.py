@@ -5,22 +5,23 @@ import pandas as pd
 from sevir_tf.errors import UserError
 
 _BARE_NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
+_YEAR_FIRST = r"[12]\d{3}(?:[/.-]\d\d?[/.-]\d|\d{4}T)"
 _YEAR_LAST = r"^(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4}|\d\d)(?:[ ,T]+(?P<clock>\d.*))?$"
-_NAMED_MONTH = r"(?i)(?=.*\b20\d\d\b).*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d:\d\d.*"
+_NAMED_MONTH = r"(?i)(?=.{,60}$)(?=.*\b20\d\d\b).*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d:\d\d"
 _FIRST_YEAR = 2017  # Of SEVIR. Without it, 19/05/12 with the year first would pass as a day in 2012.
 _REMEDY = "Write the dates as 2019-05-12 18:30:00, or use the original CATALOG.csv."
 
 
 def parse_times(text: pd.Series) -> pd.Series:
     """Turn strings, indexed by line number, into UTC times without a time zone."""
-    _refuse(text, text.str.fullmatch(_BARE_NUMBER), "is a bare number, not a date")
-    parts = text.str.extract(_YEAR_LAST).dropna(subset="year")
-    named = text.str.fullmatch(_NAMED_MONTH)
-    iso = text.str.match(r"\d{4}\D\d\d?\D\d") & ~named
+    is_iso = text.str.match(_YEAR_FIRST)
+    others = text[~is_iso]
+    _refuse(text, others.str.fullmatch(_BARE_NUMBER), "is a bare number, not a date")
+    parts = others.str.extract(_YEAR_LAST).dropna(subset="year")
     times = pd.concat(
         [
-            _to_utc(text[iso], "ISO8601"),
-            _to_utc(text[named], "mixed"),
+            _to_utc(text[is_iso].str.removesuffix(" UTC"), "ISO8601"),
+            _to_utc(others[others.str.match(_NAMED_MONTH)].drop(parts.index, errors="ignore"), "mixed"),
             _days(parts, text) + _times_of_day(parts["clock"]),
         ]
     ).reindex(text.index)
