@@ -7,3 +7,11 @@ class UserError(ValueError):
 
 class DivergedError(UserError):
     """Training reached a loss that is not finite."""
+
+
+class StoppedError(Exception):
+    """A run ended early, by a signal or for a lost worker, and the same command resumes it."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status

@@ -1,0 +1,1 @@
+"""Keras networks that can be run on any weights, and differentiated twice."""

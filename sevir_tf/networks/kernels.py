@@ -1,0 +1,111 @@
+"""The operations between the convolutions, each in the form that is fastest and twice differentiable where it runs."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import tensorflow as tf
+
+from sevir_tf.networks import doubling, fusion
+
+EPSILON = 1e-5
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """How networks compute. Images are (N, H, W, C) throughout."""
+
+    precision: str = "float32"
+    """The name of a Keras dtype policy."""
+    xla: Literal["nothing", "layers", "step"] = "nothing"
+    """What XLA compiles: nothing, each large layer between the convolutions, or the caller's whole step."""
+    fuse_from: int = 200_000
+    """The number of values from which a layer repays the time to compile it."""
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A pure function under XLA, if whole steps are compiled."""
+        return fusion.compile_with_xla(function) if self.xla == "step" else function
+
+    def normalise(self, images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, leak: float) -> Sequence[tf.Tensor]:
+        """Batch norm and a leaky ReLU. Also returns the batch's mean and variance, both differentiable."""
+        if self._fuses(images):
+            return _fused_normalise(leak)(images, gamma, beta)
+        return _normalise(leak, _sum_each, lambda _, *vectors: vectors, images, gamma, beta)
+
+    def pool(self, images: tf.Tensor) -> tf.Tensor:
+        """The maximum of each 2x2 block."""
+        if self._fuses(images):
+            return _fused_pool()(images)[0]
+        if self.xla == "step":  # XLA cannot compile max_pool2d's second derivative in half precision.
+            return _pool_by_reshaping(images)[0]
+        return tf.nn.max_pool2d(images, 2, 2, "VALID")
+
+    def double(self, images: tf.Tensor) -> tf.Tensor:
+        """Bilinear doubling with aligned corners."""
+        if self._fuses(images, growth=4):
+            return fusion.apply_linear(*_fused_doubling(), images)
+        if self.xla == "step" or images.dtype == tf.float64:
+            return fusion.apply_linear(doubling.double_by_gathering, doubling.transpose_by_gathering, images)
+        return fusion.apply_linear(doubling.double_by_resizing, doubling.transpose_by_resizing, images)
+
+    def _fuses(self, images: tf.Tensor, growth: int = 1) -> bool:
+        size = images.shape.num_elements()
+        return self.xla == "layers" and size is not None and size * growth >= self.fuse_from
+
+
+def activate(images: tf.Tensor, leak: float) -> tf.Tensor:
+    return tf.nn.leaky_relu(images, leak) if leak else tf.nn.relu(images)
+
+
+def scale_and_shift(
+    gamma: tf.Tensor, beta: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Batch norm as the map x * scale + shift."""
+    scale = gamma * tf.math.rsqrt(variance + EPSILON)
+    return scale, beta - mean * scale
+
+
+def _normalise(
+    leak: float,
+    sum_pixels: fusion.Operation,
+    spread: fusion.Operation,
+    images: tf.Tensor,
+    gamma: tf.Tensor,
+    beta: tf.Tensor,
+) -> Sequence[tf.Tensor]:
+    values = tf.cast(images, gamma.dtype)
+    count = tf.cast(images.shape[:-1].num_elements() or tf.reduce_prod(tf.shape(images)[:-1]), gamma.dtype)
+    total, total_of_squares = sum_pixels(values, values * values)
+    mean = total / count
+    variance = tf.nn.relu(total_of_squares / count - mean * mean)  # Rounding can leave it just below zero.
+    scale, shift = spread(images.shape, *scale_and_shift(gamma, beta, mean, variance))
+    return tf.cast(activate(values * scale + shift, leak), images.dtype), mean, variance
+
+
+def _sum_each(*images: tf.Tensor) -> Sequence[tf.Tensor]:
+    return [tf.reduce_sum(image, [0, 1, 2]) for image in images]
+
+
+def _pool_by_reshaping(images: tf.Tensor) -> Sequence[tf.Tensor]:
+    _, height, width, channels = images.shape
+    return [tf.reduce_max(tf.reshape(images, [-1, height // 2, 2, width // 2, 2, channels]), [2, 4])]
+
+
+# Cached, so that layers of one shape share a compiled kernel.
+@functools.cache
+def _fused_normalise(leak: float) -> fusion.Operation:
+    return fusion.fuse(lambda *inputs: _normalise(leak, fusion.sum_pixels, fusion.spread_over_pixels, *inputs))
+
+
+@functools.cache
+def _fused_pool() -> fusion.Operation:
+    return fusion.fuse(_pool_by_reshaping)
+
+
+@functools.cache
+def _fused_doubling() -> tuple[Callable[[tf.Tensor], tf.Tensor], Callable[[tf.Tensor], tf.Tensor]]:
+    return (
+        fusion.compile_with_xla(doubling.double_by_gathering),
+        fusion.compile_with_xla(doubling.transpose_by_gathering),
+    )

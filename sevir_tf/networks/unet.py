@@ -1,0 +1,48 @@
+"""The thesis's generator: a U-Net whose output has twice the resolution of its input."""
+
+import keras
+import tensorflow as tf
+
+from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.layers import Block, Convolution
+from sevir_tf.networks.network import Network
+
+
+class Encoder(keras.layers.Layer):
+    """The contracting half. Returns the features at each of five resolutions, the finest first."""
+
+    def __init__(self, kernels: Kernels, width: int, input_channels: int = 3) -> None:
+        super().__init__(name="encoder", dtype=kernels.precision, autocast=False)
+        self.kernels = kernels
+        self.stem = Block("stem", kernels, (input_channels, width, width))
+        self.blocks = [
+            Block(f"down{level}", kernels, (before * width, after * width, after * width))
+            for level, (before, after) in enumerate([(1, 2), (2, 4), (4, 8), (8, 8)], start=1)
+        ]
+        self.built = True
+
+    def call(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
+        features = [self.stem(images, training=training)]
+        for block in self.blocks:
+            features.append(block(self.kernels.pool(features[-1]), training=training))
+        return features
+
+
+class UNet(Network):
+    """(N, H, W, 3) z-scored inputs to (N, 2H, 2W, 1) z-scored radar, for H and W divisible by 16."""
+
+    def __init__(self, kernels: Kernels, width: int = 32, input_channels: int = 3) -> None:
+        super().__init__(kernels, "generator")
+        self.encoder = Encoder(kernels, width, input_channels)
+        self.blocks = [
+            Block(f"up{level}", kernels, (before * width, middle * width, after * width))
+            for level, (before, middle, after) in enumerate([(16, 8, 4), (8, 4, 2), (4, 2, 1), (2, 1, 1)], start=1)
+        ]
+        self.last_block = Block("up5", kernels, (width, width // 2, width))
+        self.head = Convolution("head", kernels, (width, 1), size=1, batch_norm=False, leak=None)
+
+    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        *skips, features = self.encoder(images, training=training)
+        for block, skip in zip(self.blocks, reversed(skips), strict=True):
+            features = block(tf.concat([skip, self.kernels.double(features)], -1), training=training)
+        return self.head(self.last_block(self.kernels.double(features), training=training))
