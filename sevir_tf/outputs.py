@@ -3,28 +3,33 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sevir_tf.errors import UserError
 
+SCRATCH_SUFFIX = ".partial"
+"""Ends the name of a hidden folder in which an output is drafted. Only a killed process leaves one behind."""
 
-def check_file(path: Path, flag: str = "--output") -> None:
+
+def check_file(path: Path, flag: str = "--output", inputs: Iterable[Path] = ()) -> None:
     """Refuse a path where no file can be written, before any work is spent on its content."""
     if path.is_dir():
         raise UserError(f"{flag} {path} is a folder. Give a file name.")
-    _check_writable(path.parent, f"{flag} {path}")
+    if path.resolve() in {each.resolve() for each in inputs}:
+        raise UserError(f"{flag} would replace {path}, which is an input. Choose another name.")
+    check_writable(path.parent, f"{flag} {path}")
 
 
 def check_folder(path: Path, marker: str, flag: str = "--output") -> None:
     """Refuse a folder unless it is new, empty, or one of ours, which the file `marker` shows."""
     if path.is_dir() and any(path.iterdir()) and not (path / marker).is_file():
         raise UserError(f"{flag} {path} holds files that this command did not write. Choose a new or empty folder.")
-    _check_writable(path, f"{flag} {path}")
+    check_writable(path, f"{flag} {path}")
 
 
-def _check_writable(folder: Path, subject: str) -> None:
+def check_writable(folder: Path, subject: str) -> None:
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise UserError(f"{subject}: {nearest} is not a folder. Choose another path.")
@@ -37,7 +42,7 @@ def staged(path: Path) -> Iterator[Path]:
     """Yield a path at which to write a file or a folder; it replaces `path` once it is complete and on disk."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=SCRATCH_SUFFIX, dir=path.parent))
     try:
         draft = scratch / path.name
         yield draft

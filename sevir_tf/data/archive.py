@@ -51,6 +51,13 @@ class Archive:
     """Every id that is not in `events`, sorted."""
     simulated: bool
 
+    @property
+    def files(self) -> Path:
+        """The data folder, for work that cannot be done on a catalog alone."""
+        if self.data_folder is None:
+            raise UserError(f"Give --sevir_data, the folder with {CATALOG_NAME} and data/.")
+        return self.data_folder
+
     def require_events(self) -> None:
         """Raise a UserError that says why, if no event is usable."""
         if self.events:

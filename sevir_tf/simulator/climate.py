@@ -1,27 +1,20 @@
-"""The simulator's settings. Standard library only, so that `--help` stays fast."""
+"""The simulator's settings."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
-from sevir_tf.errors import UserError
+from pydantic import Field
 
-_LIMITS = {"speed": (0, 4), "cell_size": (0.25, 4), "lifetime": (0.25, 4), "hidden_share": (0, 1)}
+from sevir_tf.settings.base import Settings
 
 
-@dataclass(frozen=True)
-class Climate:
+class Climate(Settings):
     """What all the simulated events of an archive have in common."""
 
-    speed: float = 1.0
+    speed: Annotated[float, Field(ge=0, le=4)] = 1.0
     """Multiplies the wind that carries the storms, which is 8 to 25 m/s. From 0 to 4."""
-    cell_size: float = 1.0
+    cell_size: Annotated[float, Field(ge=0.25, le=4)] = 1.0
     """Multiplies the width of convective cells and their anvils. From 0.25 to 4."""
-    lifetime: float = 1.0
+    lifetime: Annotated[float, Field(ge=0.25, le=4)] = 1.0
     """Multiplies the life of a cell, which is 30 to 90 minutes. From 0.25 to 4."""
-    hidden_share: float = 0.35
+    hidden_share: Annotated[float, Field(ge=0, le=1)] = 0.35
     """The share of the variance in cell strength and rain texture that the satellite cannot see. From 0 to 1."""
-
-    def __post_init__(self) -> None:
-        for name, (lowest, highest) in _LIMITS.items():
-            value = getattr(self, name)
-            if not lowest <= value <= highest:
-                raise UserError(f"The climate's {name} is {value}. Give a number from {lowest} to {highest}.")

@@ -113,4 +113,4 @@ def test_vil_codes_invert_the_published_decoding():
 )
 def test_an_impossible_climate_is_refused(name, value):
     with pytest.raises(UserError, match=f"{name} is {value}"):
-        Climate(**{name: value})
+        Climate.parse({name: value})

@@ -1,0 +1,7 @@
+"""`python -m evaluate` is `sevir-tf evaluate`."""
+
+import sys
+
+from sevir_tf.cli import main
+
+raise SystemExit(main(["evaluate", *sys.argv[1:]]))

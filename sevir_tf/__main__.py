@@ -1,0 +1,3 @@
+from sevir_tf.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,36 @@
+"""Counting hits, misses and false alarms, and the scores that are ratios of those counts."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sevir_tf.data import sevir
+
+
+class Counts(NamedTuple):
+    """Of pixels. Each field is a number, an array, a table's column or a tensor."""
+
+    hits: Any
+    misses: Any
+    false_alarms: Any
+
+
+RATIOS: dict[str, Callable[[Counts], tuple[Any, Any]]] = {
+    "pod": lambda n: (n.hits, n.hits + n.misses),
+    "sucr": lambda n: (n.hits, n.hits + n.false_alarms),
+    "csi": lambda n: (n.hits, n.hits + n.misses + n.false_alarms),
+    "bias": lambda n: (n.hits + n.false_alarms, n.hits + n.misses),
+}
+"""The (numerator, denominator) of each score, in the order of the official columns."""
+
+
+def has_radar(truth: Any) -> Any:
+    """False at the missing code 255, and at anything else that is no VIL code, such as NaN."""
+    return (truth >= 0) & (truth <= sevir.MAX_VIL)
+
+
+def count(truth: Any, prediction: Any, threshold: float, count_true: Callable[[Any], Any]) -> Counts:
+    """Count over the pixels that have radar, in arrays or tensors. A pixel at the threshold is an event."""
+    valid = has_radar(truth)
+    observed, predicted = valid & (truth >= threshold), valid & (prediction >= threshold)
+    hits = count_true(observed & predicted)
+    return Counts(hits, count_true(observed) - hits, count_true(predicted) - hits)

@@ -1,0 +1,74 @@
+"""What a run trains and validates on."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+
+from sevir_tf.data import sampling
+from sevir_tf.data.archive import open_archive
+from sevir_tf.data.cases import Case, read_case
+from sevir_tf.data.events import Event
+from sevir_tf.data.reader import EventReader
+from sevir_tf.data.splits import split_events, thin
+from sevir_tf.errors import UserError
+from sevir_tf.settings.training import TrainSettings
+
+
+def splits_table(splits: Mapping[str, Sequence[Event]]) -> pd.DataFrame:
+    """The form in which a run keeps its events: `id, time_utc, split`."""
+    rows = [(event.id, event.time, name) for name, events in splits.items() for event in events]
+    return pd.DataFrame(rows, columns=["id", "time_utc", "split"])
+
+
+class Corpus(Protocol):
+    splits: pd.DataFrame
+    """`id, time_utc, split` of the events that the run keeps a record of."""
+    simulated: bool
+    steps_per_epoch: float
+    validation: Sequence[Callable[[], Case]]
+
+    def batches(self, first_step: int, share: sampling.Share, devices: int) -> Iterator[Any]:
+        """A worker's endless episodes, or its batches of frames for each of its `devices` in turn."""
+
+
+class ArchiveCorpus:
+    """The events of a SEVIR archive. Constructing it checks every file that training will read."""
+
+    def __init__(self, settings: TrainSettings) -> None:
+        archive = open_archive(settings.sevir_data, settings.sevir_catalog)
+        archive.require_events()
+        splits = split_events(archive.events, settings.split, settings.split_seed)
+        if not splits.train or not splits.validation:
+            raise UserError(
+                f"The {settings.split} split of {archive.catalog} has {len(splits.train)} training and "
+                f"{len(splits.validation)} validation events, and each needs one. See `sevir-tf inspect`; add events "
+                "from before 2019-06-01, or give --split random."
+            )
+        train, validation = thin(splits.train, settings.num_train), thin(splits.validation, settings.num_validation)
+        self._settings, self._reader = settings, EventReader(archive.files)
+        self._reader.check([*train, *validation])
+        self._shape = sampling.EpisodeShape(settings.n_support, settings.n_query)
+        self._sampler = sampling.Sampler(train, settings.seed, settings.crop, settings.storm_sampling)
+
+        self.splits = splits_table({"train": train, "validation": splits.validation, "test": splits.test})
+        self.simulated = archive.simulated
+        events_per_step = settings.batch_size / len(self._shape.frames) if self._joint else settings.meta_batch_size
+        self.steps_per_epoch = len(train) / events_per_step
+        self.validation: Sequence[Callable[[], Case]] = [
+            functools.partial(read_case, self._reader, event, self._shape) for event in validation
+        ]
+
+    @property
+    def _joint(self) -> bool:
+        return self._settings.optimization == "joint"
+
+    def batches(self, first_step: int, share: sampling.Share, devices: int) -> Iterator[Any]:
+        if self._joint:
+            frames = self._settings.batch_size // share.workers
+            return sampling.shuffled_frames(
+                self._reader, self._sampler, self._shape.frames, frames // devices, first_step * frames, share
+            )
+        places = sampling.positions(first_step, self._settings.meta_batch_size, share)
+        return sampling.episodes(self._reader, self._sampler, self._shape, places)

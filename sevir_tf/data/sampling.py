@@ -1,0 +1,135 @@
+"""What each training step sees. It follows from the seed and the step alone, so a resumed run sees the same."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sevir_tf.data import sevir
+from sevir_tf.data.events import Event
+from sevir_tf.data.parallel import read_ahead
+from sevir_tf.data.reader import CROP_STEP, Crop, EventReader
+from sevir_tf.errors import UserError
+
+Arrays = dict[str, NDArray[Any]]
+"""Frames by image type, each (N, height, width, 1) in stored units."""
+
+SHUFFLED_EVENTS = 32
+"""One frame costs as much to read as its whole event, so frames are shuffled among this many events at a time."""
+_CALM_PEAK_VIL = 16
+_ORDER, _CROP, _FRAMES = range(3)  # Independent random streams.
+
+
+@dataclass(frozen=True)
+class EpisodeShape:
+    n_support: int
+    n_query: int
+
+    def __post_init__(self) -> None:
+        if min(self.n_support, self.n_query) < 1 or len(self.frames) > sevir.EVENT_FRAMES:
+            raise UserError(
+                f"n_support is {self.n_support} and n_query {self.n_query}. "
+                f"Give at least 1 of each, and at most {sevir.EVENT_FRAMES} together."
+            )
+
+    @property
+    def frames(self) -> range:
+        return range(self.n_support + self.n_query)
+
+    def divide(self, frames: Arrays) -> dict[str, Arrays]:
+        return {
+            "support": {name: images[: self.n_support] for name, images in frames.items()},
+            "query": {name: images[self.n_support :] for name, images in frames.items()},
+        }
+
+
+class Share(NamedTuple):
+    """One worker's part of each step."""
+
+    worker: int = 0
+    workers: int = 1
+
+
+class Sampler:
+    """An endless sequence of events, in a new order each epoch."""
+
+    def __init__(self, events: Sequence[Event], seed: int, crop: int | None = None, storm_sampling: float = 0) -> None:
+        self.events, self.seed, self._crop = events, seed, crop
+        self._chances = _chances(events, storm_sampling) if storm_sampling else None
+        self._order = functools.lru_cache(maxsize=4)(self._draw_order)
+
+    def event(self, position: int) -> Event:
+        epoch, place = divmod(position, len(self.events))
+        return self.events[self._order(epoch)[place]]
+
+    def crop(self, position: int) -> Crop | None:
+        if self._crop is None:
+            return None
+        places = (sevir.INPUT_SIZE - self._crop) // CROP_STEP + 1
+        row, column = np.random.default_rng([self.seed, _CROP, position]).integers(places, size=2) * CROP_STEP
+        return Crop(int(row), int(column), self._crop)
+
+    def _draw_order(self, epoch: int) -> NDArray[np.int64]:
+        rng = np.random.default_rng([self.seed, _ORDER, epoch])
+        count = len(self.events)
+        return rng.permutation(count) if self._chances is None else rng.choice(count, count, p=self._chances)
+
+
+def positions(first_step: int, events_per_step: int, share: Share) -> Iterator[int]:
+    """A worker's places in the sampler's sequence. Together, workers take what a single one would."""
+    return itertools.count(first_step * events_per_step + share.worker, share.workers)
+
+
+def episodes(
+    reader: EventReader, sampler: Sampler, shape: EpisodeShape, places: Iterator[int]
+) -> Iterator[dict[str, Arrays]]:
+    def read(position: int) -> dict[str, Arrays]:
+        return shape.divide(reader.read(sampler.event(position), shape.frames, sampler.crop(position)))
+
+    return read_ahead(read, places)
+
+
+def shuffled_frames(
+    reader: EventReader, sampler: Sampler, frames: range, batch_size: int, first_frame: int, share: Share
+) -> Iterator[Arrays]:
+    """A worker's endless batches, from its `first_frame` on. An epoch holds each of the events' `frames` once."""
+
+    def read(position: int) -> Arrays:
+        return reader.read(sampler.event(position), frames, sampler.crop(position))
+
+    groups, groups_to_read = itertools.tee(_groups(len(sampler.events), len(frames), first_frame, share))
+    events = read_ahead(read, (position for group, _ in groups_to_read for position in group), SHUFFLED_EVENTS)
+    batch: list[Arrays] = []
+    for group, already_seen in groups:
+        held = list(itertools.islice(events, len(group)))
+        order = np.random.default_rng([sampler.seed, _FRAMES, group[0]]).permutation(len(group) * len(frames))
+        for event, frame in zip(*np.divmod(order[already_seen:], len(frames)), strict=True):
+            batch.append({name: images[frame] for name, images in held[event].items()})
+            if len(batch) == batch_size:
+                yield {name: np.stack([each[name] for each in batch]) for name in batch[0]}
+                batch = []
+        del held
+
+
+def _groups(count: int, frames: int, first_frame: int, share: Share) -> Iterator[tuple[list[int], int]]:
+    """The positions whose frames are shuffled together, with how many of those frames precede `first_frame`."""
+    own = np.arange(share.worker % count, count, share.workers)
+    first_epoch, to_skip = divmod(first_frame, len(own) * frames)
+    for epoch in itertools.count(first_epoch):
+        for group in np.array_split(own + epoch * count, math.ceil(len(own) / SHUFFLED_EVENTS)):
+            if to_skip < len(group) * frames:
+                yield group.tolist(), to_skip
+            to_skip = max(0, to_skip - len(group) * frames)
+
+
+def _chances(events: Sequence[Event], power: float) -> NDArray[np.float64]:
+    peaks = np.array([event.peak_vil for event in events])
+    if np.isnan(peaks).all():
+        raise UserError(f"--storm_sampling {power:g} needs the catalog's data_max, which is empty. Give 0.")
+    weights = np.nan_to_num(peaks, nan=np.nanmedian(peaks)).clip(_CALM_PEAK_VIL, sevir.MAX_VIL) ** power
+    return weights / weights.sum()

@@ -1,0 +1,74 @@
+"""Choosing the events that a model may be scored on."""
+
+import functools
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from sevir_tf.data.archive import open_archive
+from sevir_tf.data.cases import Case, read_case
+from sevir_tf.data.events import Event
+from sevir_tf.data.reader import EventReader
+from sevir_tf.data.sampling import EpisodeShape
+from sevir_tf.data.splits import shares_time, split_events, thin
+from sevir_tf.errors import UserError
+from sevir_tf.runs.model import StoredModel
+from sevir_tf.settings.evaluation import EvaluateSettings, Protocol
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    cases: Mapping[str, Callable[[], Case]]
+    """A reader for each id."""
+    events: Sequence[Event]
+    protocol: Protocol
+    split: str
+    """In words, such as "test set of the date split"."""
+    simulated: bool
+    files: Sequence[Path]
+    """Inputs that no output may replace."""
+
+
+def held_out_events(settings: EvaluateSettings, model: StoredModel) -> HeldOut:
+    trained = model.settings
+    method = settings.split or trained.split
+    seed = trained.split_seed if settings.split_seed is None else settings.split_seed
+    shape = EpisodeShape(settings.n_support or trained.n_support, settings.n_query or trained.n_query)
+    archive = open_archive(settings.sevir_data, settings.sevir_catalog)
+    archive.require_events()
+    split = f"{settings.subset} set of the {method} split"
+    candidates = getattr(split_events(archive.events, method, seed), settings.subset)
+
+    # Validation events chose the checkpoint, so they are no test either.
+    seen = model.splits[~model.splits.split.isin({"test", settings.subset})]
+    events = unseen(candidates, seen, allow_shared_time=method == trained.split == "random")
+    left_out = len(candidates) - len(events)
+    if not events:
+        raise UserError(
+            f"The {split} of {archive.catalog} has {len(candidates)} events, and the model has seen {left_out} of "
+            "them or their hours. See `sevir-tf inspect`, and add events from after 2019-06-01."
+        )
+    if left_out:
+        logger.warning("Leaving out %d events that the model has seen, or whose hours it has seen.", left_out)
+    chosen = thin(events, settings.num_test)
+    reader = EventReader(archive.files)
+    reader.check(chosen)
+    episodes = None if settings.protocol == "all_frames" else shape
+    cases = {event.id: functools.partial(read_case, reader, event, episodes) for event in chosen}
+    return HeldOut(cases, chosen, settings.protocol, split, archive.simulated, [archive.catalog])
+
+
+def unseen(events: Sequence[Event], seen: pd.DataFrame, allow_shared_time: bool) -> list[Event]:
+    """Those of `events` that are not among the `id, time_utc` rows of `seen` and, unless allowed, share no time."""
+    seen_ids = set(seen.id)
+    overlaps = shares_time([event.time for event in events], list(seen.time_utc))
+    return [
+        event
+        for event, overlap in zip(events, overlaps, strict=True)
+        if event.id not in seen_ids and (allow_shared_time or not overlap)
+    ]

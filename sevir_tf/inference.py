@@ -1,0 +1,60 @@
+"""Predicting and adapting as pure graph functions, shared by the Python API and the SavedModel."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from sevir_tf import contingency, regime
+from sevir_tf.learning.adaptation import adapt
+from sevir_tf.learning.objectives import GENERATOR, ByNetwork
+from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.network import read, restore
+from sevir_tf.runs.checkpoints import State
+from sevir_tf.settings.training import TrainSettings
+from sevir_tf.units import Stored, Units
+
+_FLOAT16_LOSS_SCALE = 1024.0
+
+
+class Parameters(NamedTuple):
+    """All that adaptation changes."""
+
+    weights: ByNetwork
+    statistics: ByNetwork
+
+
+class Inference:
+    def __init__(self, settings: TrainSettings, kernels: Kernels, units: Units) -> None:
+        self.settings, self.kernels, self._units = settings, kernels, units
+        self._objective = regime.build_objective(settings, kernels)
+
+    def parameters(self, state: State) -> Parameters:
+        restore(self._objective.variables(), state)
+        averages = read(self._objective.networks[GENERATOR].named_statistics())
+        return Parameters(self._objective.weights(), {GENERATOR: averages})
+
+    def predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
+        """VIL codes. The statistics are given, so no frame affects another."""
+        prediction, _ = self._objective.networks[GENERATOR].apply(
+            parameters.weights[GENERATOR], self._units.inputs(frames), parameters.statistics[GENERATOR]
+        )
+        return self._units.vil(prediction)
+
+    def adapt(self, parameters: Parameters, support: Stored) -> Parameters:
+        """A meta-trained model adapts as it did in training. A jointly trained one keeps its moving averages."""
+        meta_trained = self.settings.optimization != "joint"
+        last = adapt(
+            self._objective,
+            parameters.weights,
+            self._units.frames(support),
+            regime.build_inner_loop(self.settings),
+            statistics=None if meta_trained else parameters.statistics,
+            scale=_FLOAT16_LOSS_SCALE if self.kernels.precision == "mixed_float16" else 1.0,
+        )[-1]
+        takes_statistics = meta_trained and self.settings.query_norm == "support"
+        return Parameters(last.after, last.outcome.statistics if takes_statistics else parameters.statistics)
+
+
+def frames_with_radar(support: Stored) -> Stored:
+    keep = tf.reduce_any(contingency.has_radar(support["vil"]), [1, 2, 3])
+    return {name: tf.boolean_mask(images, keep) for name, images in support.items()}

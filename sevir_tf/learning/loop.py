@@ -1,0 +1,134 @@
+"""The loop: runs a trainer until a step, with logs, checkpoints and validation. Resuming is the ordinary case."""
+
+import logging
+import math
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from sevir_tf.cluster import Cluster
+from sevir_tf.errors import StoppedError, UserError
+from sevir_tf.learning.journal import Journal, Validation
+from sevir_tf.learning.trainer import Trainer
+from sevir_tf.runs.checkpoints import State
+
+logger = logging.getLogger(__name__)
+
+_WINDOW = "window/"
+
+
+@dataclass
+class Loop:
+    trainer: Trainer
+    journal: Journal
+    cluster: Cluster
+    batches_from: Callable[[int], Iterator[Any]]
+    """This worker's batches, after a number of steps that are already taken."""
+    log_every: int
+    checkpoint_every: int
+    validate_every: int = sys.maxsize
+    validate: Callable[[State], Validation] | None = None
+    constants: State = field(default_factory=dict)
+    """Stored with every checkpoint."""
+    _window: dict[str, list[float]] = field(default_factory=dict, init=False)
+    """Each log's values since the last row."""
+
+    def run_until(self, last_step: int) -> None:
+        step = self._resume()
+        if step > last_step:
+            raise UserError(f"The run is at step {step}, past the {last_step} asked for. Ask for more steps.")
+        if step < last_step:
+            self.journal.rewind(step, self.log_every)
+        if step and self._validates(step, last_step) and self.cluster.gather(self._lacks_validation(step))[0]:
+            self._validate(step)
+        if step == last_step:
+            return
+        batches = self.batches_from(step)
+        with self._progress_bar(step, last_step) as bar:
+            while step < last_step:
+                with _deferred_signals() as received:
+                    step = self._train_to_checkpoint(step, last_step, batches, bar, received)
+                if self._validates(step, last_step):
+                    self._validate(step)
+
+    def _resume(self) -> int:
+        state = self.journal.checkpoints.latest()
+        step = int(state["step"]) if state else 0
+        if len(set(self.cluster.gather(step))) > 1:
+            raise UserError(f"The workers see different checkpoints. Put {self.journal.folder} on a shared disk.")
+        if state:
+            self.trainer.restore(state)
+            self._window = {name: state[_WINDOW + name].tolist() for name in state["window"]}
+            logger.info("Resuming %s at step %d.", self.journal.folder, step)
+        return step
+
+    def _train_to_checkpoint(
+        self, step: int, last_step: int, batches: Iterator[Any], bar: "tqdm[Any]", received: list[int]
+    ) -> int:
+        while True:
+            step += 1
+            for name, value in self.trainer.step(step, batches).items():
+                self._window.setdefault(name, []).extend([] if math.isnan(value) else [value])
+            if step % self.log_every == 0 or step == last_step:
+                means = {name: float(np.mean(values or math.nan)) for name, values in self._window.items()}
+                self.journal.log(step, means | self.trainer.counters())
+                bar.set_postfix(loss=f"{means['loss']:.4g}", refresh=False)
+            if step % self.log_every == 0:
+                self._window = {}
+            bar.update()
+            stop = max(self.cluster.gather(max(received, default=0)))
+            if stop or step == last_step or step % self.checkpoint_every == 0 or self._validates(step, last_step):
+                self._save(step)
+                if stop := stop or max(self.cluster.gather(max(received, default=0))):
+                    raise StoppedError(f"Stopped and saved at step {step}. The same command resumes.", 128 + stop)
+                return step
+
+    def _save(self, step: int) -> None:
+        window = {_WINDOW + name: np.array(values, np.float64) for name, values in self._window.items()}
+        names = {"window": np.array(list(self._window), str)}
+        self.journal.save(step, self.trainer.state() | self.constants | window | names)
+
+    def _validates(self, step: int, last_step: int) -> bool:
+        return self.validate is not None and (step % self.validate_every == 0 or step == last_step)
+
+    def _lacks_validation(self, step: int) -> bool:
+        return step not in self.journal.validations.steps()
+
+    def _validate(self, step: int) -> None:
+        assert self.validate is not None
+        model = self.trainer.model_state() | self.constants
+        self.journal.record(step, self.validate(model), model)
+
+    def _progress_bar(self, step: int, last_step: int) -> "tqdm[Any]":
+        # In a cluster's log file, a line a minute is enough.
+        interval = 0.2 if sys.stderr.isatty() else 60
+        name = "Training (simulated)" if self.journal.simulated else "Training"
+        return tqdm(
+            desc=name,
+            initial=step,
+            total=last_step,
+            unit="step",
+            mininterval=interval,
+            maxinterval=interval,
+            disable=not self.cluster.is_chief,
+        )
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Note SIGTERM and Ctrl-C instead of acting on them, so that the step ends and is saved."""
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

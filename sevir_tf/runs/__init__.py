@@ -1,0 +1,1 @@
+"""A run folder: its settings, splits, checkpoints and logs. Nothing in it is ever executed."""

@@ -1,0 +1,82 @@
+"""Checkpoints: NumPy archives of named arrays, whose checksums show any damage."""
+
+import logging
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sevir_tf import outputs
+from sevir_tf.errors import UserError
+
+State = dict[str, NDArray[Any]]
+
+logger = logging.getLogger(__name__)
+
+
+class Checkpoints:
+    """The two latest states of a run, and the best."""
+
+    def __init__(self, run: Path) -> None:
+        self.folder = run / "checkpoints"
+        self._best = self.folder / "best.npz"
+        self._last_good: Path | None = None
+
+    def save(self, step: int, state: Mapping[str, Any]) -> None:
+        path = self.folder / f"step-{step:010d}.npz"
+        _write(path, {**state, "step": step})
+        for other in set(self._by_step()) - {path, self._last_good}:
+            other.unlink()
+        self._last_good = path
+
+    def save_best(self, step: int, state: Mapping[str, Any], error: float) -> None:
+        _write(self._best, {**state, "step": step, "validation_error": error})
+
+    def latest(self) -> State | None:
+        """The newest state that is whole; None only if none was ever saved."""
+        paths = self._by_step()
+        for path in reversed(paths):
+            if state := _read(path):
+                self._last_good = path
+                return state
+        if paths or self._best.exists():
+            raise UserError(f"No checkpoint in {self.folder} can be resumed. Restore one, or choose a new --logdir.")
+        return None
+
+    def best(self) -> State | None:
+        return _read(self._best) if self._best.exists() else None
+
+    def for_use(self) -> State:
+        """The best state, or the latest where there is none."""
+        state = self.best()
+        if state is None and self._best.exists():
+            logger.warning("Using the latest checkpoint in place of the best.")
+        if state := state or self.latest():
+            return state
+        raise UserError(f"{self.folder.parent} has no checkpoint yet. Let it train further.")
+
+    def _by_step(self) -> list[Path]:
+        return sorted(self.folder.glob("step-*.npz"))
+
+
+def _write(path: Path, state: Mapping[str, Any]) -> None:
+    try:
+        with outputs.staged(path) as draft:
+            np.savez(draft, allow_pickle=False, **state)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror}. Earlier checkpoints stand; make room and repeat the command."
+        ) from error
+
+
+def _read(path: Path) -> State | None:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            return dict(archive)
+    # zipfile and NumPy report damage by any of these, depending on the byte that is hit.
+    except (OSError, ValueError, EOFError, RuntimeError, TypeError, zipfile.BadZipFile) as error:
+        logger.warning("The checkpoint %s is damaged and is passed over (%s).", path, error)
+        return None

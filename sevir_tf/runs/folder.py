@@ -1,0 +1,122 @@
+"""Creating, resuming and opening a run folder."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import filelock
+import pandas as pd
+import yaml
+
+from sevir_tf import outputs
+from sevir_tf.errors import UserError
+from sevir_tf.settings.base import DEFAULT_EPOCHS, RUN_FACTS, RunSettings
+from sevir_tf.settings.files import read_yaml
+
+FORMAT_VERSION = 1
+CONFIG, SPLITS, _LOCK = "config.yaml", "splits.csv", ".lock"
+_LENGTH = ("nepochs", "max_steps")
+
+SettingsType = TypeVar("SettingsType", bound=RunSettings)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def config(self) -> dict[str, Any]:
+        """The stored settings as text, with `format_version`, `command` and `simulated`."""
+        if not (self.path / CONFIG).is_file():
+            raise UserError(f"{self.path} is not a run: it has no {CONFIG}. Give the folder that was --logdir.")
+        config = read_yaml(self.path / CONFIG)
+        version = str(config.get("format_version"))
+        if not version.isdecimal() or not config.keys() >= RUN_FACTS:
+            raise UserError(f"{self.path / CONFIG} was not written by sevir-tf. Give another folder.")
+        if int(version) > FORMAT_VERSION:
+            raise UserError(
+                f"{self.path} has format_version {version}, and this sevir-tf reads up to {FORMAT_VERSION}. Upgrade it."
+            )
+        return config
+
+    def settings(self, command: str, kind: type[SettingsType]) -> SettingsType:
+        config = self.config()
+        if config["command"] != command:
+            raise UserError(f"{self.path} is a run of `{config['command']}`. Give a run of `{command}`.")
+        try:
+            return kind.parse({name: value for name, value in config.items() if name not in RUN_FACTS})
+        except UserError as error:
+            raise UserError(f"In {self.path / CONFIG}: {error}") from None
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any of the data that the run learned from was simulated."""
+        return self.config()["simulated"] == "true"
+
+    def splits(self) -> pd.DataFrame:
+        try:
+            table = pd.read_csv(self.path / SPLITS, dtype=str, keep_default_na=False)[["id", "time_utc", "split"]]
+            return table.assign(time_utc=pd.to_datetime(table.time_utc, format="ISO8601"))
+        except (OSError, ValueError, KeyError) as error:
+            raise UserError(f"Cannot read which events the run saw from {self.path / SPLITS}. Restore it.") from error
+
+    def check(self, command: str, settings: RunSettings, splits: pd.DataFrame) -> None:
+        """Refuse, without writing, unless the folder is free or holds this same run, as long or shorter."""
+        outputs.check_writable(self.path, f"--logdir {self.path}")
+        if not (self.path / CONFIG).exists():
+            if self.path.exists() and not all(map(_is_scratch, self.path.iterdir())):
+                raise UserError(f"--logdir {self.path} holds files that are not a run. Choose a new or empty folder.")
+            return
+        differences = _differences(self.settings(command, type(settings)), settings)
+        if not differences and (self.path / SPLITS).exists():
+            before, now = (set(zip(table.id, table.split, strict=True)) for table in (self.splits(), splits))
+            if changed := sorted({event for event, _ in before ^ now}):
+                differences = [f"the archive now gives other splits, as for {changed[0]} ({len(changed):,} in all)"]
+        if differences:
+            raise UserError(
+                f"--logdir {self.path} holds another run: {'; '.join(differences)}. "
+                "Repeat its settings to resume it, or choose a new folder."
+            )
+
+    @contextmanager
+    def claim(self, command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool) -> Iterator[None]:
+        """Hold the folder against other jobs, with its settings and splits written."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"Another job is writing {self.path}. Wait for it, or choose another --logdir.") from None
+        with lock:
+            self.check(command, settings, splits)  # Another job may have come and gone since the first check.
+            for leftover in list(self.path.rglob(f".*{outputs.SCRATCH_SUFFIX}")):
+                shutil.rmtree(leftover, ignore_errors=True)
+            facts = {"format_version": FORMAT_VERSION, "command": command, "simulated": simulated}
+            config = facts | settings.model_dump(mode="json")
+            outputs.write_text(self.path / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+            if not (self.path / SPLITS).exists():
+                outputs.write_text(self.path / SPLITS, splits.to_csv(index=False))
+            yield
+
+
+def _is_scratch(path: Path) -> bool:
+    return path.name == _LOCK or path.name.endswith(outputs.SCRATCH_SUFFIX)
+
+
+def _differences(stored: RunSettings, given: RunSettings) -> list[str]:
+    differences = []
+    for name in type(given).model_fields:
+        before, now = getattr(stored, name), getattr(given, name)
+        if isinstance(before, Path) and isinstance(now, Path):
+            before, now = os.path.realpath(before), os.path.realpath(now)
+        if name in _LENGTH:
+            # A limit that is left out is no limit, unless both are.
+            default = DEFAULT_EPOCHS if name == "nepochs" and not given.max_steps else None
+            differs = before is not None and (now or default or before) < before
+        else:
+            differs = name != "logdir" and before != now
+        if differs:
+            differences.append(f"--{name} was {before} and is now {now}")
+    return differences

@@ -1,0 +1,34 @@
+"""A trained model as it is stored, before any network is built."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from sevir_tf.runs.checkpoints import Checkpoints, State
+from sevir_tf.runs.folder import SPLITS, RunFolder
+from sevir_tf.runs.logs import METRICS, VALIDATION
+from sevir_tf.settings.training import TrainSettings
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    path: Path
+    settings: TrainSettings
+    state: State
+    """Arrays named NETWORK/LAYER/PART, and `z_scores/TYPE` with the (shift, scale) that it was trained with."""
+    splits: pd.DataFrame
+    """`id, time_utc, split` of the events that the run used, those of its pretraining included."""
+    simulated: bool
+
+    @property
+    def files(self) -> list[Path]:
+        """What no output may replace."""
+        return [self.path / name for name in (SPLITS, METRICS, VALIDATION)]
+
+
+def open_model(path: Path) -> StoredModel:
+    """The model at a run's best checkpoint."""
+    run = RunFolder(path)
+    settings = run.settings("train", TrainSettings)
+    return StoredModel(path, settings, Checkpoints(path).for_use(), run.splits(), run.simulated)

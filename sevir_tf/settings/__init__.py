@@ -1,0 +1,1 @@
+"""Every setting, with its default, limits and help. Nothing here imports TensorFlow."""

@@ -1,0 +1,56 @@
+"""Training a translator: puts the regime, the trainer and the loop together."""
+
+import keras
+
+from sevir_tf import regime
+from sevir_tf.cluster import Cluster, joined
+from sevir_tf.data.corpus import Corpus
+from sevir_tf.data.pipeline import as_tensors
+from sevir_tf.evaluation.validation import Validator
+from sevir_tf.hardware import choose_kernels
+from sevir_tf.learning.journal import open_journal
+from sevir_tf.learning.loop import Loop
+from sevir_tf.learning.objectives import DISCRIMINATOR
+from sevir_tf.learning.trainer import Trainer
+from sevir_tf.settings.training import TrainSettings
+from sevir_tf.units import Units
+
+
+def train(settings: TrainSettings, corpus: Corpus) -> None:
+    units = Units()
+    with joined() as cluster:
+        trainer = build_trainer(settings, units, cluster)
+        with open_journal("train", settings, corpus.splits, corpus.simulated, cluster) as journal:
+            loop = Loop(
+                trainer,
+                journal,
+                cluster,
+                batches_from=lambda step: as_tensors(corpus.batches(step, cluster.share, len(cluster.devices))),
+                log_every=settings.log_every,
+                checkpoint_every=settings.checkpoint_every,
+                validate_every=settings.validate_every,
+                validate=Validator(settings, cluster, corpus.validation),
+                constants=units.state(),
+            )
+            loop.run_until(settings.last_step(corpus.steps_per_epoch))
+
+
+def build_trainer(settings: TrainSettings, units: Units, cluster: Cluster) -> Trainer:
+    joint = settings.optimization == "joint"
+    flag = "batch_size" if joint else "meta_batch_size"
+    per_device = cluster.per_replica(flag, getattr(settings, flag))
+    kernels = choose_kernels(settings.precision, settings.xla)
+    keras.utils.set_random_seed(settings.seed)
+    with cluster.strategy.scope():
+        objective = regime.build_objective(settings, kernels)
+        optimizers = {name: keras.optimizers.Adam(settings.lr, beta_1=0.5, epsilon=1e-8) for name in objective.networks}
+        return Trainer(
+            objective,
+            regime.build_rule(settings),
+            optimizers,
+            units.frames if joint else units.episode,
+            kernels,
+            cluster,
+            batches_per_step=1 if joint else per_device,
+            update_every={DISCRIMINATOR: settings.generator_updates},
+        )

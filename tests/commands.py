@@ -1,0 +1,24 @@
+"""Calling the command line from tests."""
+
+import subprocess
+import sys
+
+from sevir_tf.cli import main
+
+TINY = {"width": 2, "crop": 32, "n_support": 2, "n_query": 2, "precision": "float32", "xla": False}
+"""Training settings that trace and step in seconds."""
+
+
+def arguments(*words, **flags):
+    return [*map(str, words), *(word for name, value in flags.items() for word in (f"--{name}", str(value)))]
+
+
+def sevir_tf(*words, **flags):
+    """Run a command in this process, and return its exit status."""
+    return main(arguments(*words, **flags))
+
+
+def start(*words, env=None, **flags):
+    """Start a command in a process of its own."""
+    command = [sys.executable, "-m", "sevir_tf", *arguments(*words, **flags)]
+    return subprocess.Popen(command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

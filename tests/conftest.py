@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from tests.commands import TINY, sevir_tf
+
+# Tests run side by side, one to a core. Child processes inherit these too.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def storms(tmp_path_factory):
+    """A simulated archive of 5 training events, 1 for validation and 2 for testing. Do not change it."""
+    folder = tmp_path_factory.mktemp("storms")
+    assert sevir_tf("simulate", output=folder, num_events=8, seed=0) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run(storms, tmp_path_factory):
+    """A tiny first-order MAML run on `storms`, with 2 support and 2 query frames. Do not change it."""
+    folder = tmp_path_factory.mktemp("run")
+    settings = TINY | {"first_order": True, "lr": 0.02, "inner_lr": 0.05, "max_steps": 20}
+    assert sevir_tf("train", sevir_data=storms, logdir=folder, **settings) == 0
+    return folder

@@ -1,0 +1,7 @@
+"""`python -m train` is `sevir-tf train`."""
+
+import sys
+
+from sevir_tf.cli import main
+
+raise SystemExit(main(["train", *sys.argv[1:]]))
