@@ -1,3 +1,6 @@
+import dataclasses
+from pathlib import Path
+
 from sevir_tf import outputs
 from sevir_tf.errors import UserError
 from sevir_tf.settings.evaluation import EvaluateSettings
@@ -13,8 +16,9 @@ def run(options: EvaluateSettings) -> None:
     from sevir_tf.runs.model import open_model
 
     model = open_model(options.model)
+    model = dataclasses.replace(model, settings=model.settings.model_copy(update=options.adaptation))
     test_set = held_out_events(options, model)
-    scores_file = options.output or options.model / f"{options.subset}_{test_set.protocol}.csv"
+    scores_file = options.output or _default_output(options)
     events_file, page_file = scores_file.with_name(f"{scores_file.stem}_events.csv"), scores_file.with_suffix(".html")
     if scores_file.suffix.lower() != ".csv":
         raise UserError(f"--output {scores_file} is not a .csv file. Give a name such as scores.csv.")
@@ -33,10 +37,18 @@ def run(options: EvaluateSettings) -> None:
     if not cluster.is_chief:
         return
     summary = evaluation.summary()
-    outputs.write_text(page_file, render(evaluation))
+    if options.report:
+        outputs.write_text(page_file, render(evaluation))
     write_csv(events_file, evaluation.by_event())
     write_csv(scores_file, summary)  # Last, so that it stands for all three.
     print(f"{summary.events[0]} {'simulated ' if evaluation.simulated else ''}events, {evaluation.split}.")
     print(PROTOCOLS[evaluation.protocol])
     print(summary[_SHOWN].to_string(index=False, float_format="{:.3f}".format))
-    print(f"Scores: {scores_file}\nReport: {page_file}")
+    print(f"Scores: {scores_file}" + (f"\nReport: {page_file}" if options.report else ""))
+
+
+def _default_output(options: EvaluateSettings) -> Path:
+    """Scores of another data file or another adaptation get another name, so that they replace none of the run's."""
+    data = options.test_data.stem if options.test_data else options.subset
+    name = "_".join([data, options.protocol, *(f"{name}_{value}" for name, value in options.adaptation.items())])
+    return options.model / f"{name}.csv" if options.model.is_dir() else Path.cwd() / f"{options.model.stem}_{name}.csv"
