@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from sevir_tf import contingency, regime
+from sevir_tf.data.pipeline import frame_specs
 from sevir_tf.learning.adaptation import adapt
 from sevir_tf.learning.objectives import GENERATOR, ByNetwork
 from sevir_tf.networks.kernels import Kernels
@@ -21,20 +22,25 @@ class Parameters(NamedTuple):
 
     weights: ByNetwork
     statistics: ByNetwork
+    last_frame: Stored
+    """`last_ir107` and `last_vil`, each (1, height, width, 1), for a model that sees the last radar frame."""
 
 
 class Inference:
     def __init__(self, settings: TrainSettings, kernels: Kernels, units: Units) -> None:
         self.settings, self.kernels, self._units = settings, kernels, units
-        self._objective = regime.build_objective(settings, kernels)
+        self._objective = regime.build_objective(settings, kernels, units)
 
     def parameters(self, state: State) -> Parameters:
         restore(self._objective.variables(), state)
         averages = read(self._objective.networks[GENERATOR].named_statistics())
-        return Parameters(self._objective.weights(), {GENERATOR: averages})
+        missing = {name: tf.fill(spec.shape, float("nan")) for name, spec in frame_specs(1).items()}
+        return Parameters(self._objective.weights(), {GENERATOR: averages}, self._last_frame(missing))
 
     def predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
         """VIL codes. The statistics are given, so no frame affects another."""
+        count = tf.shape(frames["lght"])[0]
+        frames = {**frames, **{name: tf.repeat(image, count, 0) for name, image in parameters.last_frame.items()}}
         prediction, _ = self._objective.networks[GENERATOR].apply(
             parameters.weights[GENERATOR], self._units.inputs(frames), parameters.statistics[GENERATOR]
         )
@@ -43,6 +49,9 @@ class Inference:
     def adapt(self, parameters: Parameters, support: Stored) -> Parameters:
         """A meta-trained model adapts as it did in training. A jointly trained one keeps its moving averages."""
         meta_trained = self.settings.optimization != "joint"
+        parameters = parameters._replace(last_frame=self._last_frame(support))
+        if not meta_trained and self.settings.inner_lr == 0:
+            return parameters
         last = adapt(
             self._objective,
             parameters.weights,
@@ -52,7 +61,12 @@ class Inference:
             scale=_FLOAT16_LOSS_SCALE if self.kernels.precision == "mixed_float16" else 1.0,
         )[-1]
         takes_statistics = meta_trained and self.settings.query_norm == "support"
-        return Parameters(last.after, last.outcome.statistics if takes_statistics else parameters.statistics)
+        statistics = last.outcome.statistics if takes_statistics else parameters.statistics
+        return parameters._replace(weights=last.after, statistics=statistics)
+
+    def _last_frame(self, frames: Stored) -> Stored:
+        names = ("ir107", "vil") if self.settings.last_radar else ()
+        return {f"last_{name}": tf.reshape(frames[name][-1], [1, *frames[name].shape[1:]]) for name in names}
 
 
 def frames_with_radar(support: Stored) -> Stored:

@@ -1,23 +1,29 @@
 """From training settings to the networks, objective, inner loop and rule that they describe."""
 
+from sevir_tf.data import sevir
 from sevir_tf.learning import objectives, rules
 from sevir_tf.learning.adaptation import RATE, InnerLoop
 from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.official import OfficialUNet
 from sevir_tf.networks.patchgan import PatchGAN
 from sevir_tf.networks.unet import UNet
 from sevir_tf.settings.training import TrainSettings
+from sevir_tf.units import Units
+
+_GENERATORS = {"thesis": UNet, "official": OfficialUNet}
+_CSI_SOFTNESS = 6.0
+"""In VIL codes."""
 
 
-def build_objective(settings: TrainSettings, kernels: Kernels) -> objectives.Objective:
-    generator = UNet(kernels, settings.width)
+def build_objective(settings: TrainSettings, kernels: Kernels, units: Units) -> objectives.Objective:
+    generator = _GENERATORS[settings.architecture](kernels, settings.width, units.input_channels)
     objective: objectives.Objective
     if settings.adversarial:
         width = settings.discriminator_width or 2 * settings.width
-        discriminator = PatchGAN(kernels, width, spectral=settings.spectral_norm)
-        objective = objectives.Adversarial(generator, discriminator, settings.lambda_l1)
+        discriminator = PatchGAN(kernels, width, units.input_channels, settings.spectral_norm)
+        objective = objectives.Adversarial(generator, discriminator, settings.lambda_l1, _pixel_loss(settings, units))
     else:
-        losses = {"mae": objectives.mean_absolute_error, "mse": objectives.mean_squared_error}
-        objective = objectives.Reconstruction(generator, losses[settings.loss_fn])
+        objective = objectives.Reconstruction(generator, _pixel_loss(settings, units))
     if settings.learn_inner_lr:
         inner = build_inner_loop(settings)
         for name, network in objective.networks.items():
@@ -35,3 +41,13 @@ def build_rule(settings: TrainSettings) -> rules.Rule:
     if settings.optimization == "maml":
         return rules.Maml(inner, settings.first_order, support_norm=settings.query_norm == "support")
     return rules.Reptile(inner) if settings.optimization == "reptile" else rules.joint
+
+
+def _pixel_loss(settings: TrainSettings, units: Units) -> objectives.PixelLoss:
+    loss = objectives.mean_squared_error if settings.loss_fn == "mse" else objectives.mean_absolute_error
+    if not settings.csi_weight:
+        return loss
+    shift, scale = units.z_scores["vil"]
+    # Half a code below each threshold, so that rounding cannot put a pixel on the wrong side.
+    thresholds = [(threshold - 0.5 - shift) / scale for threshold in sevir.THRESHOLDS]
+    return objectives.WithSmoothCsi(loss, settings.csi_weight, thresholds, _CSI_SOFTNESS / scale)

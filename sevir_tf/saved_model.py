@@ -18,7 +18,7 @@ _FRAMES_AT_ONCE = 10
 
 def save(model: StoredModel, folder: Path) -> None:
     # Plain float32 operations, which every TensorFlow from 2.15 on and TensorFlow Serving can run.
-    inference = Inference(model.settings, Kernels("float32", xla="nothing"), Units.from_state(model.state))
+    inference = Inference(model.settings, Kernels("float32", xla="nothing"), Units.of(model.settings, model.state))
     initial = inference.parameters(model.state)
     module = tf.Module()
     module.parameters = [tf.Variable(value, trainable=False) for value in tf.nest.flatten(initial)]

@@ -28,7 +28,7 @@ class Translator:
 
     def __init__(self, settings: TrainSettings, state: State, kernels: Kernels) -> None:
         self.settings = settings
-        self._inference = inference = Inference(settings, kernels, Units.from_state(state))
+        self._inference = inference = Inference(settings, kernels, Units.of(settings, state))
         self._parameters = inference.parameters(state)
         specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._parameters)
         self._predict = tf.function(

@@ -8,15 +8,23 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from sevir_tf import motion
 from sevir_tf.data import sevir
+from sevir_tf.settings.training import TrainSettings
 
 Stored = Mapping[str, tf.Tensor]
-"""Frames by image type, each (N, height, width, 1) in stored units."""
+"""Frames by image type, each (N, height, width, 1) in stored units.
+
+With `last_ir107` and `last_vil`, each frame has a whole earlier one whose radar it may see. Cropped frames then also
+need `whole_ir107`, and the (N, 2) `corner` at which they were cut from it.
+"""
+
+_RANGES = {"ir069": sevir.INFRARED_RANGE, "ir107": sevir.INFRARED_RANGE, "lght": (0, 2**15), "vil": (0, sevir.MAX_VIL)}
 
 
 class Frames(NamedTuple):
     inputs: tf.Tensor
-    """(N, H, W, 3): ir069, ir107 and lght."""
+    """(N, H, W, 3): ir069, ir107 and lght; and three more channels for a model that sees the last radar frame."""
     targets: tf.Tensor
     """(N, 2H, 2W, 1): radar, and 0 where it is missing."""
     valid: tf.Tensor
@@ -30,25 +38,38 @@ class Episode(NamedTuple):
 
 @dataclass(frozen=True)
 class Units:
-    """A model's z-score constants, as (shift, scale) by image type."""
+    """How a model sees frames: its z-score constants, as (shift, scale) by image type, and its choice of inputs."""
 
     z_scores: Mapping[str, tuple[float, float]] = field(default_factory=lambda: dict(sevir.Z_SCORES))
+    log_lightning: bool = False
+    last_radar: bool = False
 
     @classmethod
-    def from_state(cls, state: Mapping[str, NDArray[Any]]) -> "Units":
-        return cls({name: tuple(state[f"z_scores/{name}"].tolist()) for name in sevir.IMAGE_TYPES})
+    def of(cls, settings: TrainSettings, state: Mapping[str, NDArray[Any]] | None = None) -> "Units":
+        """With the constants stored in `state`, or else the official ones."""
+        stored = {name: (state or {}).get(f"z_scores/{name}", pair) for name, pair in sevir.Z_SCORES.items()}
+        z_scores = {name: (float(shift), float(scale)) for name, (shift, scale) in stored.items()}
+        return cls(z_scores, settings.log_lightning, settings.last_radar)
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {f"z_scores/{name}": np.array(pair) for name, pair in self.z_scores.items()}
 
+    @property
+    def input_channels(self) -> int:
+        return len(sevir.SATELLITE_TYPES) + (3 if self.last_radar else 0)
+
     def inputs(self, stored: Stored) -> tf.Tensor:
         """Missing and impossible values become their channel's mean."""
-        ir069, ir107 = (self._z_score(stored, name, *sevir.INFRARED_RANGE)[0] for name in ("ir069", "ir107"))
-        lightning, _ = self._z_score(stored, "lght", 0, tf.int16.max)
-        return tf.concat([ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])], -1)
+        ir069, ir107, lightning = (self._z_score(stored[name], name)[0] for name in sevir.SATELLITE_TYPES)
+        if self.log_lightning:
+            lightning = tf.math.log1p(tf.nn.relu(lightning))
+        channels = [ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])]
+        if self.last_radar:
+            channels += self._from_last_radar(stored, ir107) if "last_vil" in stored else [tf.zeros_like(ir107)] * 3
+        return tf.concat(channels, -1)
 
     def frames(self, stored: Stored) -> Frames:
-        targets, valid = self._z_score(stored, "vil", 0, sevir.MAX_VIL)
+        targets, valid = self._z_score(stored["vil"], "vil")
         return Frames(self.inputs(stored), targets, tf.cast(valid, tf.float32))
 
     def episode(self, stored: Mapping[str, Stored]) -> Episode:
@@ -58,8 +79,26 @@ class Units:
         shift, scale = self.z_scores["vil"]
         return tf.clip_by_value(prediction * scale + shift, 0, sevir.MAX_VIL)
 
-    def _z_score(self, stored: Stored, name: str, lowest: float, highest: float) -> tuple[tf.Tensor, tf.Tensor]:
-        values = tf.cast(stored[name], tf.float32)
+    def _from_last_radar(self, stored: Stored, ir107: tf.Tensor) -> list[tf.Tensor]:
+        """The last radar frame moved along with the clouds, how the clouds have changed, and how well they still match.
+
+        All are 0 where no radar is known. The match stands for the radar's age: taken from the frame itself, it keeps
+        a prediction independent of the frame's place in a call.
+        """
+        earlier, _ = self._z_score(stored["last_ir107"], "ir107")
+        shift, match = motion.track(earlier, self._z_score(stored.get("whole_ir107", stored["ir107"]), "ir107")[0])
+        source = tf.cast(stored.get("corner", 0), tf.float32) - shift
+        size = ir107.shape[1]
+        clouds, _ = motion.window(earlier, tf.cast(tf.round(source), tf.int32), size)
+        codes, inside = motion.window(stored["last_vil"], tf.cast(tf.round(2 * source), tf.int32), 2 * size)
+        radar, valid = self._z_score(codes, "vil")
+        known = tf.cast(valid & inside, tf.float32)
+        radar, known = (tf.nn.avg_pool2d(each, 2, 2, "VALID") for each in (radar * known, known))
+        return [radar, (ir107 - clouds) * known, match[:, None, None, None] * known]
+
+    def _z_score(self, images: tf.Tensor, name: str) -> tuple[tf.Tensor, tf.Tensor]:
+        values = tf.cast(images, tf.float32)
+        lowest, highest = _RANGES[name]
         valid = (values >= lowest) & (values <= highest)  # False for NaN too.
         shift, scale = self.z_scores[name]
         return tf.where(valid, (values - shift) / scale, 0.0), valid

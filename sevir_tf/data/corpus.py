@@ -6,10 +6,11 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from sevir_tf.data import sampling
+from sevir_tf.data import last_radar, sampling
 from sevir_tf.data.archive import open_archive
 from sevir_tf.data.cases import Case, read_case
 from sevir_tf.data.events import Event
+from sevir_tf.data.parallel import read_ahead
 from sevir_tf.data.reader import EventReader
 from sevir_tf.data.splits import split_events, thin
 from sevir_tf.errors import UserError
@@ -65,10 +66,17 @@ class ArchiveCorpus:
         return self._settings.optimization == "joint"
 
     def batches(self, first_step: int, share: sampling.Share, devices: int) -> Iterator[Any]:
+        settings, shape = self._settings, self._shape
+        read = sampling.event_reader(self._reader, self._sampler, shape, self._pairing())
         if self._joint:
-            frames = self._settings.batch_size // share.workers
-            return sampling.shuffled_frames(
-                self._reader, self._sampler, self._shape.frames, frames // devices, first_step * frames, share
-            )
-        places = sampling.positions(first_step, self._settings.meta_batch_size, share)
-        return sampling.episodes(self._reader, self._sampler, self._shape, places)
+            frames = settings.batch_size // share.workers
+            first = first_step * frames
+            return sampling.shuffled_frames(read, self._sampler, shape.frames, frames // devices, first, share)
+        return map(shape.divide, read_ahead(read, sampling.positions(first_step, settings.meta_batch_size, share)))
+
+    def _pairing(self) -> sampling.Pairing | None:
+        if not self._settings.last_radar:
+            return None
+        if self._joint:
+            return functools.partial(last_radar.any_earlier_frames, oldest=self._shape.n_query)
+        return functools.partial(last_radar.last_support_frames, n_support=self._shape.n_support)

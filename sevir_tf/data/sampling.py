@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,17 +12,20 @@ from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
 from sevir_tf.data.events import Event
+from sevir_tf.data.last_radar import with_earlier_frames
 from sevir_tf.data.parallel import read_ahead
 from sevir_tf.data.reader import CROP_STEP, Crop, EventReader
 from sevir_tf.errors import UserError
 
 Arrays = dict[str, NDArray[Any]]
 """Frames by image type, each (N, height, width, 1) in stored units."""
+Pairing = Callable[[np.random.Generator, int], NDArray[np.int64]]
+"""Draws, for each of a number of frames, the earlier one whose radar it may see."""
 
 SHUFFLED_EVENTS = 32
 """One frame costs as much to read as its whole event, so frames are shuffled among this many events at a time."""
 _CALM_PEAK_VIL = 16
-_ORDER, _CROP, _FRAMES = range(3)  # Independent random streams.
+_ORDER, _CROP, _FRAMES, _PAIRING = range(4)  # Independent random streams.
 
 
 @dataclass(frozen=True)
@@ -85,23 +88,25 @@ def positions(first_step: int, events_per_step: int, share: Share) -> Iterator[i
     return itertools.count(first_step * events_per_step + share.worker, share.workers)
 
 
-def episodes(
-    reader: EventReader, sampler: Sampler, shape: EpisodeShape, places: Iterator[int]
-) -> Iterator[dict[str, Arrays]]:
-    def read(position: int) -> dict[str, Arrays]:
-        return shape.divide(reader.read(sampler.event(position), shape.frames, sampler.crop(position)))
+def event_reader(
+    reader: EventReader, sampler: Sampler, shape: EpisodeShape, pairing: Pairing | None = None
+) -> Callable[[int], Arrays]:
+    """Returns a function from a position to its event's support and query frames, paired with earlier ones if asked."""
 
-    return read_ahead(read, places)
+    def read(position: int) -> Arrays:
+        event, crop = sampler.event(position), sampler.crop(position)
+        if pairing is None:
+            return reader.read(event, shape.frames, crop)
+        earlier = pairing(np.random.default_rng([sampler.seed, _PAIRING, position]), len(shape.frames))
+        return with_earlier_frames(reader.read(event, shape.frames), earlier, crop)
+
+    return read
 
 
 def shuffled_frames(
-    reader: EventReader, sampler: Sampler, frames: range, batch_size: int, first_frame: int, share: Share
+    read: Callable[[int], Arrays], sampler: Sampler, frames: range, batch_size: int, first_frame: int, share: Share
 ) -> Iterator[Arrays]:
     """A worker's endless batches, from its `first_frame` on. An epoch holds each of the events' `frames` once."""
-
-    def read(position: int) -> Arrays:
-        return reader.read(sampler.event(position), frames, sampler.crop(position))
-
     groups, groups_to_read = itertools.tee(_groups(len(sampler.events), len(frames), first_frame, share))
     events = read_ahead(read, (position for group, _ in groups_to_read for position in group), SHUFFLED_EVENTS)
     batch: list[Arrays] = []

@@ -20,7 +20,8 @@ EVENT_METRES = 384_000
 PROJECTION = "+proj=laea +lat_0=38 +lon_0=-98 +units=m +a=6370997.0 +ellps=sphere"
 
 MAX_VIL = 254
-"""The highest code that is a measurement. 255 marks a missing pixel."""
+"""The highest code that is a measurement."""
+MISSING_VIL = 255
 INFRARED_RANGE = (-12_000, 8_000)
 """-120 to 80 °C. Anything outside is missing, including the fill value -32768."""
 THRESHOLDS = (16, 74, 133, 160, 181, 219)

@@ -1,7 +1,8 @@
 """Objectives: from weights and frames to one loss for each network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import keras
@@ -60,6 +61,29 @@ def mean_squared_error(prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
     return weighted_mean(tf.square(prediction - frames.targets), frames.valid)
 
 
+@dataclass(frozen=True)
+class WithSmoothCsi:
+    """A pixel loss plus `weight` times (1 - CSI), with the step at each threshold softened into a sigmoid.
+
+    A pixel error is lowest for a blurred field that never reaches the heavy cores. This term counts each
+    threshold alike, however few pixels pass it. `thresholds` and `softness` are in z-scores.
+    """
+
+    pixel_loss: PixelLoss
+    weight: float
+    thresholds: Sequence[float]
+    softness: float
+
+    def __call__(self, prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+        scores = []
+        for threshold in self.thresholds:
+            predicted = tf.sigmoid((prediction - threshold) / self.softness) * frames.valid
+            observed = tf.cast(frames.targets >= threshold, prediction.dtype) * frames.valid
+            hits = tf.reduce_sum(predicted * observed)
+            scores.append((hits + 1) / (tf.reduce_sum(predicted) + tf.reduce_sum(observed) - hits + 1))
+        return self.pixel_loss(prediction, frames) + self.weight * (1 - tf.add_n(scores) / len(scores))
+
+
 def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     """Zero where nothing has weight, so that an event without radar teaches nothing."""
     return tf.math.divide_no_nan(tf.reduce_sum(values * weights), tf.reduce_sum(weights))
@@ -78,11 +102,13 @@ class Reconstruction(Objective):
 
 
 class Adversarial(Objective):
-    """pix2pix: the generator fools the discriminator and pays `lambda_l1` times its mean absolute error."""
+    """pix2pix: the generator fools the discriminator and pays `lambda_l1` times its pixel loss."""
 
-    def __init__(self, generator: Network, discriminator: Network, lambda_l1: float) -> None:
+    def __init__(
+        self, generator: Network, discriminator: Network, lambda_l1: float, pixel_loss: PixelLoss = mean_absolute_error
+    ) -> None:
         self.networks = {GENERATOR: generator, DISCRIMINATOR: discriminator}
-        self.lambda_l1 = lambda_l1
+        self.lambda_l1, self.pixel_loss = lambda_l1, pixel_loss
 
     def __call__(self, weights: ByNetwork, batch: Frames, statistics: ByNetwork) -> Outcome:
         prediction, used = self.networks[GENERATOR].apply(weights[GENERATOR], batch.inputs, statistics.get(GENERATOR))
@@ -96,7 +122,7 @@ class Adversarial(Objective):
         def cross_entropy(logits_of_being_wrong: tf.Tensor) -> tf.Tensor:
             return weighted_mean(tf.reduce_mean(tf.nn.softplus(logits_of_being_wrong), [1, 2, 3]), has_radar)
 
-        fooling, error = cross_entropy(-on_fake), mean_absolute_error(prediction, batch)
+        fooling, error = cross_entropy(-on_fake), self.pixel_loss(prediction, batch)
         judging = (cross_entropy(on_fake) + cross_entropy(-on_real)) / 2
         return Outcome(
             {GENERATOR: fooling + self.lambda_l1 * error, DISCRIMINATOR: judging},

@@ -27,11 +27,13 @@ class Kernels:
         """A pure function under XLA, if whole steps are compiled."""
         return fusion.compile_with_xla(function) if self.xla == "step" else function
 
-    def normalise(self, images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, leak: float) -> Sequence[tf.Tensor]:
+    def normalise(
+        self, images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, leak: float, epsilon: float = EPSILON
+    ) -> Sequence[tf.Tensor]:
         """Batch norm and a leaky ReLU. Also returns the batch's mean and variance, both differentiable."""
         if self._fuses(images):
-            return _fused_normalise(leak)(images, gamma, beta)
-        return _normalise(leak, _sum_each, lambda _, *vectors: vectors, images, gamma, beta)
+            return _fused_normalise(leak, epsilon)(images, gamma, beta)
+        return _normalise(leak, epsilon, _sum_each, lambda _, *vectors: vectors, images, gamma, beta)
 
     def pool(self, images: tf.Tensor) -> tf.Tensor:
         """The maximum of each 2x2 block."""
@@ -59,15 +61,16 @@ def activate(images: tf.Tensor, leak: float) -> tf.Tensor:
 
 
 def scale_and_shift(
-    gamma: tf.Tensor, beta: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor
+    gamma: tf.Tensor, beta: tf.Tensor, mean: tf.Tensor, variance: tf.Tensor, epsilon: float = EPSILON
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Batch norm as the map x * scale + shift."""
-    scale = gamma * tf.math.rsqrt(variance + EPSILON)
+    scale = gamma * tf.math.rsqrt(variance + epsilon)
     return scale, beta - mean * scale
 
 
 def _normalise(
     leak: float,
+    epsilon: float,
     sum_pixels: fusion.Operation,
     spread: fusion.Operation,
     images: tf.Tensor,
@@ -79,7 +82,7 @@ def _normalise(
     total, total_of_squares = sum_pixels(values, values * values)
     mean = total / count
     variance = tf.nn.relu(total_of_squares / count - mean * mean)  # Rounding can leave it just below zero.
-    scale, shift = spread(images.shape, *scale_and_shift(gamma, beta, mean, variance))
+    scale, shift = spread(images.shape, *scale_and_shift(gamma, beta, mean, variance, epsilon))
     return tf.cast(activate(values * scale + shift, leak), images.dtype), mean, variance
 
 
@@ -94,8 +97,8 @@ def _pool_by_reshaping(images: tf.Tensor) -> Sequence[tf.Tensor]:
 
 # Cached, so that layers of one shape share a compiled kernel.
 @functools.cache
-def _fused_normalise(leak: float) -> fusion.Operation:
-    return fusion.fuse(lambda *inputs: _normalise(leak, fusion.sum_pixels, fusion.spread_over_pixels, *inputs))
+def _fused_normalise(leak: float, epsilon: float) -> fusion.Operation:
+    return fusion.fuse(lambda *inputs: _normalise(leak, epsilon, fusion.sum_pixels, fusion.spread_over_pixels, *inputs))
 
 
 @functools.cache

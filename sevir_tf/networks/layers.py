@@ -3,16 +3,52 @@
 import keras
 import tensorflow as tf
 
-from sevir_tf.networks.kernels import Kernels, activate, scale_and_shift
+from sevir_tf.networks.kernels import EPSILON, Kernels, activate, scale_and_shift
 from sevir_tf.networks.spectral_norm import spectral_norm
 
 
-class Convolution(keras.layers.Layer):
-    """A convolution, then batch norm or else a bias, then a ReLU of slope `leak` below zero (None: linear).
+class _KernelLayer(keras.layers.Layer):
+    """A layer with a kernel and, if it asks for one, a batch norm.
 
-    In training, the layer's `mean` and `variance` are set to the batch's own, which is how `Network.apply` returns
-    them. Averaging them over steps is the trainer's job, since only it knows what a step is.
+    In training, `mean` and `variance` are set to the batch's own, which is how `Network.apply` returns them.
+    Averaging them over steps is the trainer's job, since only it knows what a step is.
     """
+
+    def __init__(self, name: str, kernels: Kernels, shape: tuple[int, ...], gain: float = 1 / 3) -> None:
+        super().__init__(name=name, dtype=kernels.precision, autocast=False)
+        self.kernels = kernels
+        # A gain of 1/3 is PyTorch's default, which the thesis's learning rates were chosen for.
+        self.kernel = self._add("kernel", keras.initializers.VarianceScaling(gain, "fan_in", "uniform"), shape)
+        self.built = True
+
+    def _add(self, name: str, initializer: object, shape: tuple[int, ...], trainable: bool = True) -> keras.Variable:
+        return self.add_weight(shape, initializer, name=name, trainable=trainable, autocast=False)
+
+    def _add_batch_norm(self, channels: int, epsilon: float) -> None:
+        self.epsilon = epsilon
+        self.gamma = self._add("gamma", "ones", (channels,))
+        self.beta = self._add("beta", "zeros", (channels,))
+        self.mean = self._add("mean", "zeros", (channels,), trainable=False)
+        self.variance = self._add("variance", "ones", (channels,), trainable=False)
+
+    def _normalise_batch(self, images: tf.Tensor, leak: float) -> tf.Tensor:
+        images, mean, variance = self.kernels.normalise(images, self.gamma.value, self.beta.value, leak, self.epsilon)
+        self.mean.assign(mean)
+        self.variance.assign(variance)
+        return images
+
+    def _scale_and_shift(self) -> tuple[tf.Tensor, tf.Tensor]:
+        return scale_and_shift(self.gamma.value, self.beta.value, self.mean.value, self.variance.value, self.epsilon)
+
+    def _convolve(self, images: tf.Tensor, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
+        images, kernel = tf.cast(images, self.compute_dtype), tf.cast(kernel, self.compute_dtype)
+        if stride == 1 and kernel.shape[0] % 2 == 0:  # Here "SAME" would pad one side by 2.
+            return tf.nn.conv2d(tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]]), kernel, 1, "VALID")
+        return tf.nn.conv2d(images, kernel, stride, "SAME")
+
+
+class Convolution(_KernelLayer):
+    """A convolution, then batch norm or else a bias, then a ReLU of slope `leak` below zero (None: linear)."""
 
     def __init__(
         self,
@@ -23,63 +59,63 @@ class Convolution(keras.layers.Layer):
         size: int = 3,
         stride: int = 1,
         batch_norm: bool = True,
+        epsilon: float = EPSILON,
         leak: float | None = 0.0,
         spectral: bool = False,
     ) -> None:
-        super().__init__(name=name, dtype=kernels.precision, autocast=False)
-        self.kernels, self.stride, self.leak = kernels, stride, leak
-        self.batch_norm, self.spectral = batch_norm, spectral
-        # PyTorch's default scale, which the thesis's learning rates were chosen for.
-        initializer = keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
-        self.kernel = self._add("kernel", initializer, (size, size, *channels))
+        super().__init__(name, kernels, (size, size, *channels), 2.0 if not batch_norm and leak == 0 else 1 / 3)
+        self.stride, self.batch_norm, self.leak, self.spectral = stride, batch_norm, leak, spectral
         if batch_norm:
-            self.gamma = self._add("gamma", "ones", channels[1:])
-            self.beta = self._add("beta", "zeros", channels[1:])
-            self.mean = self._add("mean", "zeros", channels[1:], trainable=False)
-            self.variance = self._add("variance", "ones", channels[1:], trainable=False)
+            self._add_batch_norm(channels[1], epsilon)
         else:
             self.bias = self._add("bias", "zeros", channels[1:])
-        self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         kernel = tf.convert_to_tensor(self.kernel.value)
         if self.spectral:
             kernel /= spectral_norm(kernel)
         if self.batch_norm and training:
-            images, mean, variance = self.kernels.normalise(
-                self._convolve(images, kernel), self.gamma.value, self.beta.value, self.leak or 0.0
-            )
-            self.mean.assign(mean)
-            self.variance.assign(variance)
-            return images
+            return self._normalise_batch(self._convolve(images, kernel, self.stride), self.leak or 0.0)
         if self.batch_norm:
             # Known statistics fold into the kernel, which saves a pass over the images and the memory for it.
-            scale, bias = scale_and_shift(self.gamma.value, self.beta.value, self.mean.value, self.variance.value)
+            scale, bias = self._scale_and_shift()
             kernel *= scale
         else:
             bias = self.bias.value
-        images = self._convolve(images, kernel)
+        images = self._convolve(images, kernel, self.stride)
         if self.leak is None:  # An output layer: what follows it is a loss, in full precision.
             return tf.cast(images, self.variable_dtype) + bias
         return activate(tf.nn.bias_add(images, tf.cast(bias, images.dtype)), self.leak)
 
-    def _convolve(self, images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-        images, kernel = tf.cast(images, self.compute_dtype), tf.cast(kernel, self.compute_dtype)
-        if self.stride == 1 and kernel.shape[0] % 2 == 0:  # Here "SAME" would pad one side by 2.
-            return tf.nn.conv2d(tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]]), kernel, 1, "VALID")
-        return tf.nn.conv2d(images, kernel, self.stride, "SAME")
 
-    def _add(self, name: str, initializer: object, shape: tuple[int, ...], trainable: bool = True) -> keras.Variable:
-        return self.add_weight(shape, initializer, name=name, trainable=trainable, autocast=False)
+class Doubling(_KernelLayer):
+    """A 2x2 transposed convolution of stride 2, then batch norm and a ReLU over [skip, doubled]."""
+
+    def __init__(self, name: str, kernels: Kernels, channels: tuple[int, int], skip: int, epsilon: float) -> None:
+        # Its 2x2 blocks do not overlap, so it is a 1x1 convolution to the four pixels of each.
+        super().__init__(name, kernels, (1, 1, channels[0], 4 * channels[1]))
+        self._add_batch_norm(skip + channels[1], epsilon)
+
+    def call(self, images: tf.Tensor, skip: tf.Tensor | None, training: bool = False) -> tf.Tensor:
+        _, height, width, _ = images.shape
+        channels = self.kernel.shape[-1] // 4
+        blocks = tf.reshape(self._convolve(images, self.kernel.value), [-1, width, 2, 2 * channels])
+        images = tf.reshape(tf.transpose(blocks, [0, 2, 1, 3]), [-1, 2 * height, 2 * width, channels])
+        if skip is not None:
+            images = tf.concat([skip, images], -1)
+        if training:
+            return self._normalise_batch(images, 0.0)
+        scale, shift = (tf.cast(part, images.dtype) for part in self._scale_and_shift())
+        return tf.nn.relu(images * scale + shift)
 
 
 class Block(keras.layers.Layer):
     """Twice a 3x3 convolution, batch norm and ReLU, through `channels` = (in, middle, out)."""
 
-    def __init__(self, name: str, kernels: Kernels, channels: tuple[int, int, int]) -> None:
+    def __init__(self, name: str, kernels: Kernels, channels: tuple[int, int, int], epsilon: float = EPSILON) -> None:
         super().__init__(name=name, dtype=kernels.precision, autocast=False)
-        self.first = Convolution(f"{name}a", kernels, channels[:2])
-        self.second = Convolution(f"{name}b", kernels, channels[1:])
+        self.first = Convolution(f"{name}a", kernels, channels[:2], epsilon=epsilon)
+        self.second = Convolution(f"{name}b", kernels, channels[1:], epsilon=epsilon)
         self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:

@@ -16,8 +16,18 @@ class TrainSettings(RunSettings):
     """Train on shuffled frames, or learn weights that adapt well to each event."""
     loss_fn: Literal["mae", "mse", "gan+mae"] = "mae"
     """The pixel error, or a PatchGAN's verdict plus --lambda_l1 times the mean absolute error."""
+    csi_weight: Annotated[float, Field(ge=0)] = 0.0
+    """Add this many times (1 - CSI), made smooth and averaged over the six thresholds, to the pixel error."""
     lr: Rate = 2e-4
     """Adam's learning rate."""
+    lr_schedule: Literal["constant", "cosine"] = "constant"
+    """cosine warms the rate up, and then lowers it to zero at the last step."""
+    architecture: Literal["thesis", "official"] = "thesis"
+    """The generator: the thesis's U-Net, or that of the official baselines."""
+    last_radar: bool = False
+    """Give the network the last support frame's radar, moved along with the clouds. It still works without."""
+    log_lightning: bool = False
+    """Compress flash counts by a logarithm, since real ones pass 200 standard deviations."""
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 20
     """Frames per step of joint training, over all devices."""
     meta_batch_size: Annotated[int, Field(ge=1, le=4096)] = 2

@@ -1,0 +1,38 @@
+"""Pairing training frames with an earlier frame that has radar, as an outage does."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sevir_tf.data import sevir
+from sevir_tf.data.reader import Crop
+
+ZERO_SHOT_SHARE = 0.3
+"""Of training frames, which get no earlier radar, so that the model also works where there is none."""
+NONE = -1
+
+
+def any_earlier_frames(rng: np.random.Generator, count: int, oldest: int) -> NDArray[np.int64]:
+    """For each of `count` consecutive frames, one that is 1 to `oldest` before it, or NONE."""
+    frames = np.arange(count)
+    earlier = frames - rng.integers(1, np.clip(frames, 1, oldest), endpoint=True)
+    return np.where(rng.random(count) < ZERO_SHOT_SHARE, NONE, earlier)
+
+
+def last_support_frames(rng: np.random.Generator, count: int, n_support: int) -> NDArray[np.int64]:
+    """For each query frame the last support frame, or NONE; for support frames always NONE."""
+    return np.where((np.arange(count) < n_support) | (rng.random(count) < ZERO_SHOT_SHARE), NONE, n_support - 1)
+
+
+def with_earlier_frames(
+    whole: dict[str, NDArray[Any]], earlier: NDArray[np.int64], crop: Crop | None
+) -> dict[str, NDArray[Any]]:
+    """Crop the frames, and add whole ones from which to follow the clouds: what drifts in comes from outside a crop."""
+    context = {"last_ir107": whole["ir107"][earlier], "last_vil": whole["vil"][earlier]}
+    context["last_vil"][earlier == NONE] = sevir.MISSING_VIL
+    if crop is None:
+        return whole | context
+    cropped = {name: images[(slice(None), *crop.slices(name))].copy() for name, images in whole.items()}
+    corner = np.full((len(earlier), 2), (crop.row, crop.column), np.int32)
+    return cropped | context | {"whole_ir107": whole["ir107"], "corner": corner}
