@@ -1,0 +1,1 @@
+"""Many runs at once: grids of settings, running their cells, and comparing the results."""
