@@ -23,6 +23,14 @@ RATIOS: dict[str, Callable[[Counts], tuple[Any, Any]]] = {
 """The (numerator, denominator) of each score, in the order of the official columns."""
 
 
+def heidke(n: Counts, pixels: Any) -> tuple[Any, Any]:
+    """The (numerator, denominator) of the Heidke skill score, which needs the number of all pixels with radar."""
+    observed, predicted = n.hits + n.misses, n.hits + n.false_alarms
+    return 2 * (n.hits * pixels - observed * predicted), observed * (pixels - predicted) + predicted * (
+        pixels - observed
+    )
+
+
 def has_radar(truth: Any) -> Any:
     """False at the missing code 255, and at anything else that is no VIL code, such as NaN."""
     return (truth >= 0) & (truth <= sevir.MAX_VIL)

@@ -1,14 +1,16 @@
 """All that an evaluation found, for its tables and its report."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pandas as pd
-from numpy.typing import NDArray
 
-from sevir_tf.data.cases import Case
-from sevir_tf.evaluation import scores
+from sevir_tf.data import sevir
+from sevir_tf.data.events import Event
+from sevir_tf.evaluation import bootstrap, scores
+from sevir_tf.evaluation.examples import Example
 from sevir_tf.settings.evaluation import Protocol
 
 PROTOCOLS = {
@@ -19,10 +21,9 @@ PROTOCOLS = {
 }
 
 
-class Example(NamedTuple):
-    title: str
-    case: Case
-    predictions: dict[str, NDArray[Any]]
+def lead_minutes(frame: int | pd.Series, first_query_frame: int | pd.Series) -> int | pd.Series:
+    """The time since the last support frame."""
+    return (frame - first_query_frame + 1) * sevir.FRAME_SECONDS // 60
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,64 @@ class Evaluation:
     simulated: bool
     """Whether the model or the scored events come from simulated storms."""
     tallies: pd.DataFrame
-    examples: list[Example]
+    events: Sequence[Event]
+    """Empty for a flat file, whose ids stand for blocks of frames."""
+    examples: Sequence[Example] = ()
+    inner_lr: float | None = None
+    inner_steps: int | None = None
+    """Both as the adapted system used them, and None without one."""
+
+    @property
+    def has_leads(self) -> bool:
+        return self.protocol != "all_frames"
+
+    @property
+    def days(self) -> int:
+        return self._about_events.day.nunique()
+
+    def extent(self) -> str:
+        """How much was scored, such as "12 simulated events"."""
+        count, unit = (len(self.events), "event") if self.events else (self.summary().frames[0], "frame")
+        return f"{count:,} {'simulated ' if self.simulated else ''}{unit}{'' if count == 1 else 's'}"
 
     def summary(self) -> pd.DataFrame:
         """One row per system, with the labels that must travel with its scores."""
-        table = (scores.averaged_over_events if self.protocol == "thesis" else scores.pooled)(self.tallies)
-        frames = self.tallies.groupby("system").size()
-        return table.assign(events=self.tallies.id.nunique(), frames=frames, **self._labels()).reset_index()
+        return self._scores(self.tallies).assign(inner_lr=self.inner_lr, inner_steps=self.inner_steps)
+
+    def by_lead(self) -> pd.DataFrame:
+        """One row per system and `minutes` since the last radar frame."""
+        minutes = lead_minutes(self.tallies.frame, self.tallies.groupby("id").frame.transform("min"))
+        return self._scores(self.tallies.assign(minutes=minutes), "minutes")
+
+    def by_type(self) -> pd.DataFrame:
+        """One row per system and `event_type`."""
+        return self._scores(self.tallies.join(self._about_events.event_type, on="id"), "event_type")
 
     def by_event(self) -> pd.DataFrame:
         """The sums of each event and system, from which any pooling can be redone."""
         frames = self.tallies.groupby(["id", "system"], sort=False).frame.agg(first_frame="min", frames="size")
-        return frames.join(scores.sum_by(self.tallies, "id", "system")).assign(**self._labels()).reset_index()
+        table = frames.join(scores.sum_by(self.tallies, "id", "system")).assign(**self._labels()).reset_index()
+        return table.join(self._about_events[["time_utc", "event_type"]], on="id")
+
+    @functools.cached_property
+    def intervals(self) -> pd.DataFrame:
+        """As `bootstrap.intervals` gives them."""
+        tallies = self.tallies.join(self._about_events.day, on="id")
+        return bootstrap.intervals(tallies, over_events=self.protocol == "thesis").assign(
+            days=self.days or None, **self._labels()
+        )
+
+    @functools.cached_property
+    def _about_events(self) -> pd.DataFrame:
+        rows = [(event.id, event.time, event.event_type) for event in self.events]
+        table = pd.DataFrame(rows, columns=["id", "time_utc", "event_type"]).set_index("id")
+        return table.assign(day=bootstrap.convective_day(pd.to_datetime(table.time_utc)))
+
+    def _scores(self, tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
+        table = (scores.averaged_over_events if self.protocol == "thesis" else scores.pooled)(tallies, *keys)
+        groups = tallies.groupby(["system", *keys])
+        events = groups.id.nunique() if self.events else None
+        return table.assign(events=events, frames=groups.size(), **self._labels()).reset_index()
 
     def _labels(self) -> dict[str, str]:
         return {"protocol": self.protocol, "split": self.split, "data": "simulated" if self.simulated else "SEVIR"}

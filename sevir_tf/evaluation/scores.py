@@ -1,9 +1,13 @@
 """From sums over pixels to scores, in VIL codes and under the official column names."""
 
+import itertools
+from collections.abc import Iterator
+
 import pandas as pd
 
 from sevir_tf import contingency
 from sevir_tf.data import sevir
+from sevir_tf.evaluation import fractions
 from sevir_tf.evaluation.tally import KEYS
 
 
@@ -14,28 +18,50 @@ def sum_by(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
 
 def scores(sums: pd.DataFrame, when_empty: float = float("nan")) -> pd.DataFrame:
     """The scores of each row of sums. A ratio of zero to zero is `when_empty`, and any other over zero is NaN."""
+    sums = sums.astype(float)  # HSS multiplies counts, which would overflow 64-bit integers on the whole test set.
     pixels = sums.pixels.where(sums.pixels > 0)
     columns = {"mse": sums.squared_error / pixels, "mae": sums.absolute_error / pixels}
-    for threshold in sevir.THRESHOLDS:
-        counts = contingency.Counts(*(sums[f"{name}{threshold}"] for name in contingency.Counts._fields))
-        for name, ratio in contingency.RATIOS.items():
-            numerator, denominator = ratio(counts)
-            score = numerator / denominator.where(denominator > 0)
-            columns[f"{name}{threshold}"] = score.mask((numerator == 0) & (denominator == 0), when_empty)
+    for name, numerator, denominator in _ratios(sums):
+        score = numerator / denominator.where(denominator > 0)
+        columns[name] = score.mask((numerator == 0) & (denominator == 0), when_empty)
+    if "ssim_sum" in sums:
+        columns["ssim"] = sums.ssim_sum / sums.ssim_frames.where(sums.ssim_frames > 0)
     return pd.DataFrame(columns)
 
 
-def pooled(tallies: pd.DataFrame) -> pd.DataFrame:
-    """One row per system: counts summed over all frames and divided once."""
-    return scores(sum_by(tallies, "system"))
+def pooled(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """One row per system and value of `keys`: counts summed over all frames and divided once."""
+    return scores(sum_by(tallies, "system", *keys))
 
 
-def averaged_over_events(tallies: pd.DataFrame) -> pd.DataFrame:
-    """The thesis's protocol: each event is scored alone, and scores 1 where it has nothing to count."""
-    sums = sum_by(tallies, "system", "id")
-    return scores(sums[sums.pixels > 0], when_empty=1).groupby("system", sort=False).mean()
+def of_each_event(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """As the thesis scores an event: alone, and with 1 where it has nothing to count. NaN if it has no radar."""
+    sums = sum_by(tallies, "system", *keys, "id")
+    return scores(sums, when_empty=1).where(sums.pixels > 0, axis=0)
+
+
+def averaged_over_events(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """The thesis's protocol, with one row per system and value of `keys`."""
+    return of_each_event(tallies, *keys).groupby(["system", *keys], sort=False).mean()
 
 
 def mean_csi(table: pd.DataFrame) -> pd.Series:
     """Over those of the six thresholds at which anything was observed or predicted."""
     return table[[f"csi{threshold}" for threshold in sevir.THRESHOLDS]].mean(axis=1)
+
+
+def counts_at(sums: pd.DataFrame, threshold: int) -> contingency.Counts:
+    return contingency.Counts(*(sums[f"{name}{threshold}"] for name in contingency.Counts._fields))
+
+
+def _ratios(sums: pd.DataFrame) -> Iterator[tuple[str, pd.Series, pd.Series]]:
+    """Each skill score's name, numerator and denominator."""
+    counts = {threshold: counts_at(sums, threshold) for threshold in sevir.THRESHOLDS}
+    for threshold, (name, ratio) in itertools.product(counts, contingency.RATIOS.items()):
+        yield f"{name}{threshold}", *ratio(counts[threshold])
+    for threshold in counts:
+        yield f"hss{threshold}", *contingency.heidke(counts[threshold], sums.pixels)
+    for where in itertools.product(fractions.THRESHOLDS, fractions.SCALES):
+        name, overlap, total = (fractions.column(part, *where) for part in ("fss", "overlap", "total"))
+        if total in sums:
+            yield name, sums[overlap], sums[total]

@@ -1,6 +1,7 @@
 """Sums over each frame's pixels. Every score is computed from sums of these, so none depends on batching."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ from sevir_tf import contingency
 from sevir_tf.data import sevir
 from sevir_tf.data.cases import Case
 from sevir_tf.data.parallel import read_ahead
+from sevir_tf.data.sampling import Arrays
+from sevir_tf.evaluation.fractions import fraction_sums
+from sevir_tf.evaluation.ssim import multiscale_ssim
 
 if TYPE_CHECKING:
     from sevir_tf.cluster import Cluster
@@ -24,37 +28,51 @@ KEYS = ["id", "system", "frame"]
 def tally_all(
     cluster: "Cluster",
     cases: Sequence[Callable[[], Case]],
-    predict: Callable[[Case], dict[str, NDArray[Any]]],
+    predict: Callable[[Case], Arrays],
     on_done: Callable[[], object] = lambda: None,
+    spatial: bool = False,
 ) -> pd.DataFrame:
-    """One row for each case, system and frame. Each device takes some cases, and every worker gets all rows."""
+    """One row for each case, frame and system. Each device takes some cases, and every worker gets all rows."""
 
-    def tally_part(part: Sequence[Callable[[], Case]]) -> list[Row]:
-        rows: list[Row] = []
+    def tally_part(part: Sequence[Callable[[], Case]]) -> dict[str, list[Any]]:
+        columns = defaultdict(list)  # Far smaller than a dictionary for each row.
         for case in read_ahead(operator.call, part, ahead=2):
-            for system, prediction in predict(case).items():
-                rows += _tally_case(case, system, prediction)
+            for row in tally_case(case, predict(case), spatial):
+                for name, value in row.items():
+                    columns[name].append(value)
             on_done()
-        return rows
+        return columns
 
-    rows = [row for part in cluster.divide(tally_part, cases) for row in part]
-    return pd.DataFrame(rows).sort_values("id", kind="stable", ignore_index=True)
+    parts = [pd.DataFrame(columns) for columns in cluster.divide(tally_part, cases) if columns]
+    return pd.concat(parts).sort_values("id", kind="stable", ignore_index=True)
 
 
-def _tally_case(case: Case, system: str, prediction: NDArray[Any]) -> Iterator[Row]:
-    for frame, (truth, predicted) in enumerate(zip(case.query["vil"], prediction, strict=True), case.first_frame):
-        yield {"id": case.id, "system": system, "frame": frame, **tally_frame(truth, predicted)}
+def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Iterator[Row]:
+    """`predictions` are the query frames' VIL codes by system. `spatial` adds the sums of SSIM and FSS."""
+    for frame, images in enumerate(zip(case.query["vil"], *predictions.values(), strict=True), case.first_frame):
+        truth, *predicted = (image[..., 0] for image in images)
+        extras = _spatial_sums(truth, predicted) if spatial else [{}] * len(predicted)
+        for system, image, extra in zip(predictions, predicted, extras, strict=True):
+            yield {"id": case.id, "system": system, "frame": frame, **tally_frame(truth, image), **extra}
 
 
 def tally_frame(truth: NDArray[Any], prediction: NDArray[Any]) -> dict[str, float]:
     valid = contingency.has_radar(truth)
-    error = np.where(valid, prediction - truth.astype(np.float32), np.float32(0))
+    error = np.abs(np.subtract(prediction, truth, dtype=np.float32))
+    error[~valid] = 0
     sums: dict[str, float] = {
         "pixels": int(np.count_nonzero(valid)),
-        "absolute_error": float(np.abs(error).sum(dtype=np.float64)),
-        "squared_error": float(np.square(error).sum(dtype=np.float64)),
+        "absolute_error": float(error.sum()),
+        "squared_error": float(np.square(error).sum()),
     }
     for threshold in sevir.THRESHOLDS:
         counts = contingency.count(truth, prediction, threshold, np.count_nonzero)
         sums |= {f"{name}{threshold}": int(value) for name, value in counts._asdict().items()}
     return sums
+
+
+def _spatial_sums(truth: NDArray[Any], predictions: Sequence[NDArray[Any]]) -> list[dict[str, float]]:
+    return [
+        {"ssim_sum": float(np.nan_to_num(ssim)), "ssim_frames": int(np.isfinite(ssim)), **fractions}
+        for ssim, fractions in zip(multiscale_ssim(truth, predictions), fraction_sums(truth, predictions), strict=True)
+    ]

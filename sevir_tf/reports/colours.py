@@ -7,6 +7,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
 from numpy.typing import NDArray
 
+SYSTEM_COLOURS = {"adapted": "#0b62b0", "zero_shot": "#d9730d", "persistence": "#5b6470"}
 VIL_STEPS = (16, 31, 59, 74, 100, 133, 160, 181, 219, 255)
 _VIL_COLOURS = ("#4d4d4d", "#28be28", "#199619", "#0a690a", "#0a4b0a", "#f5f500", "#edac00", "#f06e00", "#a00000")
 

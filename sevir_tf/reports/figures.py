@@ -1,37 +1,38 @@
-"""Maps of satellite, prediction and truth."""
+"""Maps of satellite, prediction and truth, and embedding any figure in a page."""
 
 import base64
 import io
+from typing import Literal
 
+import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from sevir_tf.data import sevir
-from sevir_tf.evaluation.result import Example
+from sevir_tf.evaluation.examples import Example
 from sevir_tf.reports.colours import VIL_STEPS, infrared_colours, vil_colours
+from sevir_tf.reports.wording import SYSTEM_NAMES
 
 
 def draw_example(example: Example, simulated: bool) -> Figure:
-    """The case's last frame, north up."""
-    case = example.case
-    radars = {name.replace("_", "-"): frames[-1] for name, frames in example.predictions.items()}
-    radars["truth"] = case.query["vil"][-1]
+    """The chosen frame, north up."""
+    query = example.case.query
+    radars = {"Radar (simulated)" if simulated else "Radar": query["vil"]}
+    radars |= {SYSTEM_NAMES[system]: frames for system, frames in example.predictions.items()}
     infrared, vil = infrared_colours(), vil_colours()
-    maps = [("satellite, 10.7 µm", case.query["ir107"][-1] / 100, infrared), *((*each, vil) for each in radars.items())]
+    maps = [("Satellite, 10.7 µm", query["ir107"] / 100, infrared), *((*each, vil) for each in radars.items())]
 
-    figure = Figure(figsize=(2.6 * len(maps) + 0.8, 3.3), layout="constrained")
+    figure = Figure(figsize=(11, 10 / len(maps) + 0.3), layout="constrained")
     axes = figure.subplots(1, len(maps))
-    for axis, (title, image, colours) in zip(axes, maps, strict=True):
-        axis.imshow(image[..., 0], cmap=colours.cmap, norm=colours.norm, origin="lower", interpolation="nearest")
-        axis.set(title=title, xticks=[], yticks=[])
-    figure.colorbar(vil, ax=axes, ticks=VIL_STEPS[:-1], label="VIL code", extend="min", shrink=0.8, pad=0.01)
-    title = f"{example.title}: {case.id}" + (" (simulated)" if simulated else "")
-    if case.support:
-        title += f", {len(case.query['vil']) * sevir.FRAME_SECONDS // 60} minutes after the last radar frame"
-    figure.suptitle(title, parse_math=False)
+    for axis, (title, frames, colours) in zip(axes, maps, strict=True):
+        axis.imshow(frames[0, ..., 0], cmap=colours.cmap, norm=colours.norm, origin="lower", interpolation="nearest")
+        axis.set_title(title, size=10)
+        axis.set_axis_off()
+    figure.colorbar(vil, ax=axes, ticks=VIL_STEPS[:-1], label="VIL code", extend="min", pad=0.01)
     return figure
 
 
-def as_data_url(figure: Figure) -> str:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=100)
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def as_data_url(figure: Figure, kind: Literal["png", "svg"] = "png") -> str:
+    image = io.BytesIO()
+    with mpl.rc_context({"svg.hashsalt": "sevir-tf"}):  # With no date either, the same scores give the same page.
+        figure.savefig(image, format=kind, dpi=160, metadata={"Date": None})
+    media_type = {"png": "image/png", "svg": "image/svg+xml"}[kind]
+    return f"data:{media_type};base64,{base64.b64encode(image.getvalue()).decode()}"

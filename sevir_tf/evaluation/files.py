@@ -1,0 +1,55 @@
+"""The files that `evaluate` writes: FILE.csv, and those named after it."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from sevir_tf import outputs
+from sevir_tf.errors import UserError
+from sevir_tf.settings.evaluation import EvaluateSettings
+
+logger = logging.getLogger(__name__)
+
+_MARKS = {".csv": b",protocol,split,data", ".html": b"<title>Verification of "}
+"""Stands near the start of each file of ours."""
+
+
+class ScoreFiles:
+    def __init__(self, options: EvaluateSettings) -> None:
+        self.scores = options.output or _default_output(options)
+        if self.scores.suffix.lower() != ".csv":
+            raise UserError(f"--output {self.scores} is not a .csv file. Give a name such as scores.csv.")
+        self.events, self.intervals, self.leads, self.page = (
+            self.scores.with_name(self.scores.stem + ending)
+            for ending in ("_events.csv", "_intervals.csv", "_leads.csv", ".html")
+        )
+        wanted = {self.leads: options.protocol != "all_frames", self.page: options.report}
+        self._companions = [self.events, self.intervals, *(path for path in wanted if wanted[path])]
+        self._skipped = [path for path in wanted if not wanted[path]]
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        """The user named only FILE.csv, so a companion may replace nothing but an earlier companion."""
+        for path in (self.scores, *self._companions):
+            outputs.check_file(path, inputs=inputs)
+        for path in self._companions:
+            if path.exists() and not _is_ours(path):
+                raise UserError(
+                    f"--output {self.scores} would replace {path}, which evaluate did not write. Choose another name."
+                )
+
+    def warn_of_leftovers(self) -> None:
+        for path in self._skipped:
+            if path.is_file() and _is_ours(path):
+                logger.warning("%s is left from an earlier evaluation, and may not match these scores.", path)
+
+
+def _default_output(options: EvaluateSettings) -> Path:
+    """Scores of another data file or another adaptation get another name, so that they replace none of the run's."""
+    data = options.test_data.stem if options.test_data else options.subset
+    name = "_".join([data, options.protocol, *(f"{name}_{value}" for name, value in options.adaptation.items())])
+    return options.model / f"{name}.csv" if options.model.is_dir() else Path.cwd() / f"{options.model.stem}_{name}.csv"
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _MARKS[path.suffix] in file.read(4096)

@@ -1,0 +1,104 @@
+"""The report's charts: the performance diagram, skill by lead time, and skill by scale."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sevir_tf.data import sevir
+from sevir_tf.evaluation import fractions, scores
+from sevir_tf.evaluation.result import Evaluation
+from sevir_tf.reports.colours import SYSTEM_COLOURS
+from sevir_tf.reports.wording import SYSTEM_NAMES, score_name
+
+_MARKERS = {"adapted": "o", "zero_shot": "s", "persistence": "^"}
+_GUIDE = "#8a94a0"
+
+
+def draw_performance(evaluation: Evaluation) -> Figure:
+    """Roebber's (2009) diagram, with one point for each system and threshold."""
+    figure = Figure(figsize=(5.6, 5.9), layout="constrained")
+    axis = figure.subplots()
+    _draw_performance_guides(axis)
+    for system, table in _own_scores(evaluation).items():
+        x, y = (table.loc[[f"{name}{threshold}" for threshold in sevir.THRESHOLDS]] for name in ("sucr", "pod"))
+        colour = SYSTEM_COLOURS[system]
+        axis.hlines(y.value, x.low, x.high, colour, linewidth=0.8, alpha=0.4)
+        axis.vlines(x.value, y.low, y.high, colour, linewidth=0.8, alpha=0.4)
+        axis.plot(x.value.to_numpy(), y.value.to_numpy(), **_style(system))
+        for threshold, *point in zip(sevir.THRESHOLDS, x.value, y.value, strict=True):
+            if point[1] > 0.03:  # Along the bottom edge, labels would only cover each other.
+                axis.annotate(str(threshold), point, (6, -6), textcoords="offset points", color=colour, size=8)
+    axis.set(xlim=(0, 1), ylim=(0, 1), aspect=1, xlabel="Success ratio (SUCR)", ylabel="Probability of detection (POD)")
+    return _with_legend(figure, evaluation)
+
+
+def draw_leads(evaluation: Evaluation) -> Figure:
+    figure, axes = _three_panels()
+    leads = evaluation.by_lead()
+    for axis, score in zip(axes, ("csi74", "csi133", "mae"), strict=True):
+        for system, table in leads.groupby("system", sort=False):
+            axis.plot(table.minutes, table[score], **_style(system))
+        axis.set(title=score_name(score), xlabel="Minutes since the last radar frame", xlim=(0, None))
+        axis.set_ylim(0, None if score == "mae" else 1)
+        axis.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 5, 10], integer=True))
+    axes[-1].set_title("MAE in VIL codes (lower is better)")
+    return _with_legend(figure, evaluation)
+
+
+def draw_scales(evaluation: Evaluation) -> Figure:
+    figure, axes = _three_panels()
+    sums = scores.sum_by(evaluation.tallies, "system")
+    for axis, threshold in zip(axes, fractions.THRESHOLDS, strict=True):
+        for system, table in _own_scores(evaluation).items():
+            fss = table.loc[[fractions.column("fss", threshold, scale) for scale in fractions.SCALES]]
+            axis.fill_between(fractions.SCALES, fss.low, fss.high, color=SYSTEM_COLOURS[system], alpha=0.13, lw=0)
+            axis.plot(fractions.SCALES, fss.value.to_numpy(), **_style(system))
+        counts = scores.counts_at(sums, threshold)
+        observed_share = ((counts.hits + counts.misses) / sums.pixels).iloc[0]
+        axis.axhline(0.5 + observed_share / 2, color=_GUIDE, linestyle="--", linewidth=1)
+        axis.set(title=f"FSS {threshold}", xlabel="Side of the window (km)", xscale="log", ylim=(0, 1))
+        axis.set_xticks(fractions.SCALES, map(str, fractions.SCALES))
+        axis.minorticks_off()
+    return _with_legend(figure, evaluation)
+
+
+def _draw_performance_guides(axis: Axes) -> None:
+    sucr, pod = np.meshgrid(*[np.linspace(0.005, 1, 80)] * 2)
+    csi = axis.contour(sucr, pod, 1 / (1 / sucr + 1 / pod - 1), np.arange(1, 10) / 10, colors="#c5ccd4", linewidths=0.7)
+    # Each contour is labelled where it nears the top edge.
+    axis.clabel(csi, manual=[(1 / (1 / level - 1 / 0.96 + 1), 0.96) for level in csi.levels], colors=_GUIDE, fontsize=7)
+    for bias in (0.25, 0.5, 1, 2, 4):
+        end = (min(1, 1 / bias), min(1, bias))
+        axis.plot((0, end[0]), (0, end[1]), color=_GUIDE, linestyle=":", linewidth=0.8)
+        axis.annotate(f"{bias:g}", end, (3, 3), textcoords="offset points", color=_GUIDE, size=8)
+
+
+def _own_scores(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
+    """Each system's `value, low, high` by score."""
+    own = evaluation.intervals[evaluation.intervals.baseline == ""]
+    return {system: table.set_index("score") for system, table in own.groupby("system", sort=False)}
+
+
+def _three_panels() -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(11, 3.5), layout="constrained")
+    for axis in figure.subplots(1, 3):
+        axis.spines[["top", "right"]].set_visible(False)
+        axis.grid(axis="y", color="#e6e9ed")
+    return figure, figure.axes
+
+
+def _style(system: str) -> dict[str, Any]:
+    colour, marker = SYSTEM_COLOURS[system], _MARKERS[system]
+    return {"label": SYSTEM_NAMES[system], "color": colour, "marker": marker, "markersize": 4.5, "clip_on": False}
+
+
+def _with_legend(figure: Figure, evaluation: Evaluation) -> Figure:
+    """The legend says "simulated", so that the word travels with a chart that is copied from the page."""
+    title = "Simulated storms" if evaluation.simulated else None
+    lines, names = figure.axes[0].get_legend_handles_labels()
+    figure.legend(lines, names, loc="outside lower center", ncols=3, frameon=False, title=title, title_fontsize=8)
+    return figure
