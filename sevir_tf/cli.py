@@ -61,7 +61,8 @@ def parse(command: str, options: type[Settings], arguments: Sequence[str]) -> Se
     )
     parser.add_argument("--config", action="append", metavar="FILE.yaml", help="Settings by name. May be repeated.")
     for name, field in options.model_fields.items():
-        parser.add_argument(f"--{name}", help=_help(field), **_form(field))
+        # The official README writes -output.
+        parser.add_argument(f"--{name}", *(["-output"] if name == "output" else []), help=_help(field), **_form(field))
     if options.positional:
         parser.add_argument("words", nargs="*", metavar=options.positional.upper(), help=f"As --{options.positional}.")
     namespace, unknown = parser.parse_known_args(arguments)

@@ -12,17 +12,22 @@ from sevir_tf.learning.journal import open_journal
 from sevir_tf.learning.loop import Loop
 from sevir_tf.learning.objectives import DISCRIMINATOR, GENERATOR
 from sevir_tf.learning.trainer import Trainer
+from sevir_tf.networks.network import restore
+from sevir_tf.runs.origin import Origin
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.units import Units
 
 _WARM_UP_SHARE = 0.05
 
 
-def train(settings: TrainSettings, corpus: Corpus) -> None:
-    units, last_step = Units.of(settings), settings.last_step(corpus.steps_per_epoch)
+def train(settings: TrainSettings, corpus: Corpus, origin: Origin) -> None:
+    units, last_step = Units.of(settings, origin.state), settings.last_step(corpus.steps_per_epoch)
     with joined() as cluster:
         trainer = build_trainer(settings, units, cluster, last_step)
-        with open_journal("train", settings, corpus.splits, corpus.simulated, cluster) as journal:
+        variables = trainer.objective.variables()
+        restore({name: variables[name] for name in origin.state if name not in units.state()}, origin.state)
+        simulated = corpus.simulated or origin.simulated
+        with open_journal("train", settings, origin.splits, simulated, cluster) as journal:
             loop = Loop(
                 trainer,
                 journal,
@@ -33,6 +38,7 @@ def train(settings: TrainSettings, corpus: Corpus) -> None:
                 validate_every=settings.validate_every,
                 validate=Validator(settings, cluster, corpus.validation),
                 constants=units.state(),
+                shows_progress=settings.verbosity > 0,
             )
             loop.run_until(last_step)
 

@@ -5,12 +5,15 @@ Options = TrainSettings
 
 
 def run(options: TrainSettings) -> None:
-    from sevir_tf.data.corpus import ArchiveCorpus
+    from sevir_tf.data.corpus import open_corpus
     from sevir_tf.runs.folder import RunFolder
+    from sevir_tf.runs.origin import find_origin, with_model_settings
 
-    corpus = ArchiveCorpus(options)
-    RunFolder(options.logdir).check("train", options, corpus.splits)
+    settings = with_model_settings(options)
+    corpus = open_corpus(settings)
+    origin = find_origin(settings, corpus.splits)
+    RunFolder(settings.logdir).check("train", settings, origin.splits)
     start_tensorflow()
     from sevir_tf.training import train
 
-    train(options, corpus)
+    train(settings, corpus, origin)

@@ -1,7 +1,8 @@
 """What a run trains and validates on."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import pandas as pd
@@ -9,18 +10,15 @@ import pandas as pd
 from sevir_tf.data import last_radar, sampling
 from sevir_tf.data.archive import open_archive
 from sevir_tf.data.cases import Case, read_case
-from sevir_tf.data.events import Event
+from sevir_tf.data.flat import BLOCK_FRAMES, FlatFile
 from sevir_tf.data.parallel import read_ahead
 from sevir_tf.data.reader import EventReader
+from sevir_tf.data.seen import official_training_period, splits_table
 from sevir_tf.data.splits import split_events, thin
 from sevir_tf.errors import UserError
 from sevir_tf.settings.training import TrainSettings
 
-
-def splits_table(splits: Mapping[str, Sequence[Event]]) -> pd.DataFrame:
-    """The form in which a run keeps its events: `id, time_utc, split`."""
-    rows = [(event.id, event.time, name) for name, events in splits.items() for event in events]
-    return pd.DataFrame(rows, columns=["id", "time_utc", "split"])
+_FLAT_TRAINING_SHARE = 0.8
 
 
 class Corpus(Protocol):
@@ -32,6 +30,10 @@ class Corpus(Protocol):
 
     def batches(self, first_step: int, share: sampling.Share, devices: int) -> Iterator[Any]:
         """A worker's endless episodes, or its batches of frames for each of its `devices` in turn."""
+
+
+def open_corpus(settings: TrainSettings) -> Corpus:
+    return FlatCorpus(settings, settings.train_data) if settings.train_data else ArchiveCorpus(settings)
 
 
 class ArchiveCorpus:
@@ -51,7 +53,8 @@ class ArchiveCorpus:
         self._settings, self._reader = settings, EventReader(archive.files)
         self._reader.check([*train, *validation])
         self._shape = sampling.EpisodeShape(settings.n_support, settings.n_query)
-        self._sampler = sampling.Sampler(train, settings.seed, settings.crop, settings.storm_sampling)
+        chances = sampling.chances_by_peak(train, settings.storm_sampling) if settings.storm_sampling else None
+        self._sampler = sampling.Sampler(train, settings.seed, settings.crop, chances)
 
         self.splits = splits_table({"train": train, "validation": splits.validation, "test": splits.test})
         self.simulated = archive.simulated
@@ -69,9 +72,9 @@ class ArchiveCorpus:
         settings, shape = self._settings, self._shape
         read = sampling.event_reader(self._reader, self._sampler, shape, self._pairing())
         if self._joint:
-            frames = settings.batch_size // share.workers
-            first = first_step * frames
-            return sampling.shuffled_frames(read, self._sampler, shape.frames, frames // devices, first, share)
+            return sampling.shuffled_frames(
+                read, self._sampler, shape.frames, settings.batch_size, first_step, share, devices
+            )
         return map(shape.divide, read_ahead(read, sampling.positions(first_step, settings.meta_batch_size, share)))
 
     def _pairing(self) -> sampling.Pairing | None:
@@ -80,3 +83,32 @@ class ArchiveCorpus:
         if self._joint:
             return functools.partial(last_radar.any_earlier_frames, oldest=self._shape.n_query)
         return functools.partial(last_radar.last_support_frames, n_support=self._shape.n_support)
+
+
+class FlatCorpus:
+    """The frames of a flat file. As in the official script, the last fifth of them is for validation."""
+
+    def __init__(self, settings: TrainSettings, path: Path) -> None:
+        self._settings, self._file = settings, FlatFile(path)
+        used = min(settings.num_train or self._file.frames, self._file.frames)
+        count = int(used * _FLAT_TRAINING_SHARE)
+        if not count:
+            raise UserError(f"Only one frame of {path} is in use. Training and validation need two.")
+        # The last block overlaps the one before, so that all are equally long.
+        self._block = range(min(BLOCK_FRAMES, count))
+        starts = [min(start, count - len(self._block)) for start in range(0, count, len(self._block))]
+        self._sampler = sampling.Sampler(starts, settings.seed, settings.crop)
+
+        self.splits, self.simulated = official_training_period(), self._file.simulated
+        self.steps_per_epoch = count / settings.batch_size
+        cases = list(self._file.cases(range(count, used)).values())
+        self.validation: Sequence[Callable[[], Case]] = thin(cases, settings.num_validation)
+
+    def batches(self, first_step: int, share: sampling.Share, devices: int) -> Iterator[Any]:
+        def read(position: int) -> sampling.Arrays:
+            start = self._sampler.event(position)
+            return self._file.read(range(start, start + len(self._block)), self._sampler.crop(position))
+
+        return sampling.shuffled_frames(
+            read, self._sampler, self._block, self._settings.batch_size, first_step, share, devices
+        )

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from sevir_tf.data.parallel import read_ahead
 from sevir_tf.data.reader import CROP_STEP, Crop, EventReader
 from sevir_tf.errors import UserError
 
+Item = TypeVar("Item")
 Arrays = dict[str, NDArray[Any]]
 """Frames by image type, each (N, height, width, 1) in stored units."""
 Pairing = Callable[[np.random.Generator, int], NDArray[np.int64]]
@@ -58,15 +59,16 @@ class Share(NamedTuple):
     workers: int = 1
 
 
-class Sampler:
-    """An endless sequence of events, in a new order each epoch."""
+class Sampler(Generic[Item]):
+    """An endless sequence of events, in a new order each epoch: each once, or drawn by their `chances`."""
 
-    def __init__(self, events: Sequence[Event], seed: int, crop: int | None = None, storm_sampling: float = 0) -> None:
-        self.events, self.seed, self._crop = events, seed, crop
-        self._chances = _chances(events, storm_sampling) if storm_sampling else None
+    def __init__(
+        self, events: Sequence[Item], seed: int, crop: int | None = None, chances: NDArray[np.float64] | None = None
+    ) -> None:
+        self.events, self.seed, self._crop, self._chances = events, seed, crop, chances
         self._order = functools.lru_cache(maxsize=4)(self._draw_order)
 
-    def event(self, position: int) -> Event:
+    def event(self, position: int) -> Item:
         epoch, place = divmod(position, len(self.events))
         return self.events[self._order(epoch)[place]]
 
@@ -89,7 +91,7 @@ def positions(first_step: int, events_per_step: int, share: Share) -> Iterator[i
 
 
 def event_reader(
-    reader: EventReader, sampler: Sampler, shape: EpisodeShape, pairing: Pairing | None = None
+    reader: EventReader, sampler: Sampler[Event], shape: EpisodeShape, pairing: Pairing | None = None
 ) -> Callable[[int], Arrays]:
     """Returns a function from a position to its event's support and query frames, paired with earlier ones if asked."""
 
@@ -104,9 +106,17 @@ def event_reader(
 
 
 def shuffled_frames(
-    read: Callable[[int], Arrays], sampler: Sampler, frames: range, batch_size: int, first_frame: int, share: Share
+    read: Callable[[int], Arrays],
+    sampler: Sampler[Any],
+    frames: range,
+    frames_per_step: int,
+    first_step: int,
+    share: Share,
+    devices: int = 1,
 ) -> Iterator[Arrays]:
-    """A worker's endless batches, from its `first_frame` on. An epoch holds each of the events' `frames` once."""
+    """A worker's endless batches, for each of its `devices` in turn. An epoch holds each event's `frames` once."""
+    batch_size = frames_per_step // (share.workers * devices)
+    first_frame = first_step * devices * batch_size
     groups, groups_to_read = itertools.tee(_groups(len(sampler.events), len(frames), first_frame, share))
     events = read_ahead(read, (position for group, _ in groups_to_read for position in group), SHUFFLED_EVENTS)
     batch: list[Arrays] = []
@@ -132,7 +142,8 @@ def _groups(count: int, frames: int, first_frame: int, share: Share) -> Iterator
             to_skip = max(0, to_skip - len(group) * frames)
 
 
-def _chances(events: Sequence[Event], power: float) -> NDArray[np.float64]:
+def chances_by_peak(events: Sequence[Event], power: float) -> NDArray[np.float64]:
+    """In proportion to each event's highest VIL code, to this power."""
     peaks = np.array([event.peak_vil for event in events])
     if np.isnan(peaks).all():
         raise UserError(f"--storm_sampling {power:g} needs the catalog's data_max, which is empty. Give 0.")

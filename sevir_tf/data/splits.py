@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import compress
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from sevir_tf.data import sevir
 from sevir_tf.data.events import Event
 from sevir_tf.errors import UserError
+
+Item = TypeVar("Item")
 
 EVENT_SPAN = timedelta(seconds=sevir.EVENT_FRAMES * sevir.FRAME_SECONDS)
 """Four hours from the first frame to the last, and the last frame's five minutes of lightning."""
@@ -46,7 +48,7 @@ def shares_time(times: Sequence[datetime], others: Sequence[datetime]) -> NDArra
     return np.searchsorted(ordered, own - span, "right") < np.searchsorted(ordered, own + span, "left")
 
 
-def thin(events: Sequence[Event], count: int | None) -> tuple[Event, ...]:
+def thin(events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
     """At most `count` events, evenly spaced through the list; all of them for None."""
     if count is None or count >= len(events):
         return tuple(events)

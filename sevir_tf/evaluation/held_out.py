@@ -4,16 +4,18 @@ import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
-import pandas as pd
-
+from sevir_tf.data import sevir
 from sevir_tf.data.archive import open_archive
 from sevir_tf.data.cases import Case, read_case
 from sevir_tf.data.events import Event
+from sevir_tf.data.flat import FlatFile
 from sevir_tf.data.reader import EventReader
 from sevir_tf.data.sampling import EpisodeShape
-from sevir_tf.data.splits import shares_time, split_events, thin
+from sevir_tf.data.seen import is_seen, splits_table
+from sevir_tf.data.splits import split_events, thin
 from sevir_tf.errors import UserError
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.settings.evaluation import EvaluateSettings, Protocol
@@ -35,6 +37,8 @@ class HeldOut:
 
 
 def held_out_events(settings: EvaluateSettings, model: StoredModel) -> HeldOut:
+    if settings.test_data:
+        return _flat_frames(settings.test_data, settings.num_test, model)
     trained = model.settings
     method = settings.split or trained.split
     seed = trained.split_seed if settings.split_seed is None else settings.split_seed
@@ -46,7 +50,8 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel) -> HeldOut:
 
     # Validation events chose the checkpoint, so they are no test either.
     seen = model.splits[~model.splits.split.isin({"test", settings.subset})]
-    events = unseen(candidates, seen, allow_shared_time=method == trained.split == "random")
+    thesis_split = method == trained.split == "random"  # Its parts overlap in time by design.
+    events = list(compress(candidates, ~is_seen(splits_table({split: candidates}), seen, thesis_split)))
     left_out = len(candidates) - len(events)
     if not events:
         raise UserError(
@@ -63,12 +68,16 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel) -> HeldOut:
     return HeldOut(cases, chosen, settings.protocol, split, archive.simulated, [archive.catalog])
 
 
-def unseen(events: Sequence[Event], seen: pd.DataFrame, allow_shared_time: bool) -> list[Event]:
-    """Those of `events` that are not among the `id, time_utc` rows of `seen` and, unless allowed, share no time."""
-    seen_ids = set(seen.id)
-    overlaps = shares_time([event.time for event in events], list(seen.time_utc))
-    return [
-        event
-        for event, overlap in zip(events, overlaps, strict=True)
-        if event.id not in seen_ids and (allow_shared_time or not overlap)
-    ]
+def _flat_frames(path: Path, count: int | None, model: StoredModel) -> HeldOut:
+    file = FlatFile(path)
+    if model.settings.train_data and model.settings.train_data.resolve() == path.resolve():
+        raise UserError(f"The model was trained on --test_data {path}. Give the testing file.")
+    seen = model.splits[model.splits.split != "test"]
+    if (seen.time_utc > sevir.LAST_TRAINING_TIME).any():
+        raise UserError(
+            f"The model has seen events after {sevir.LAST_TRAINING_TIME:%Y-%m-%d}, and --test_data {path} has no ids "
+            "by which to leave them out. Give --sevir_data."
+        )
+    logger.info("The official lpips column is not offered: it needs PyTorch and ImageNet weights.")
+    cases = file.cases(range(min(count or file.frames, file.frames)))
+    return HeldOut(cases, [], "all_frames", f"flat file {path.name}", file.simulated, [path])

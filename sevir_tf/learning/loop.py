@@ -37,6 +37,7 @@ class Loop:
     validate: Callable[[State], Validation] | None = None
     constants: State = field(default_factory=dict)
     """Stored with every checkpoint."""
+    shows_progress: bool = True
     _window: dict[str, list[float]] = field(default_factory=dict, init=False)
     """Each log's values since the last row."""
 
@@ -117,7 +118,7 @@ class Loop:
             unit="step",
             mininterval=interval,
             maxinterval=interval,
-            disable=not self.cluster.is_chief,
+            disable=not (self.shows_progress and self.cluster.is_chief),
         )
 
 

@@ -12,8 +12,14 @@ from sevir_tf.settings.base import Count, Location, Rate, RunSettings, Width
 class TrainSettings(RunSettings):
     logdir: Location = Field(default=None)  # type: ignore[assignment]
     """The run's folder; models/OPTIMIZATION_LOSS if not given. The same command on the same folder resumes."""
+    train_data: Location | None = None
+    """A flat file such as synrad_training.h5, in place of --sevir_data. --num_train then counts its first frames."""
+    encoder: Location | None = None
+    """A run of `pretrain`, whose encoder the generator starts from."""
+    model: Location | None = None
+    """A run, or an official Keras 2 .h5 file, whose generator this run starts from."""
     optimization: Literal["joint", "maml", "reptile"] = "maml"
-    """Train on shuffled frames, or learn weights that adapt well to each event."""
+    """Train on shuffled frames, or learn weights that adapt well to each event. joint on a flat file."""
     loss_fn: Literal["mae", "mse", "gan+mae"] = "mae"
     """The pixel error, or a PatchGAN's verdict plus --lambda_l1 times the mean absolute error."""
     csi_weight: Annotated[float, Field(ge=0)] = 0.0
@@ -24,6 +30,8 @@ class TrainSettings(RunSettings):
     """cosine warms the rate up, and then lowers it to zero at the last step."""
     architecture: Literal["thesis", "official"] = "thesis"
     """The generator: the thesis's U-Net, or that of the official baselines."""
+    width: Annotated[int, Field(ge=1, le=256)] = 32
+    """Channels of the generator's first block."""
     last_radar: bool = False
     """Give the network the last support frame's radar, moved along with the clouds. It still works without."""
     log_lightning: bool = False
@@ -72,20 +80,48 @@ class TrainSettings(RunSettings):
     best_by: Literal["mae", "csi"] = "mae"
     """The validation score that picks the best checkpoint. csi is the mean over the six thresholds."""
 
+    loss_weights: tuple[Rate, ...] = (1.0,)
+    """Accepted from the official script. With one loss and Adam, its value has no effect."""
+    verbosity: Annotated[int, Field(ge=0, le=2)] = 2
+    """0 hides the progress bar."""
+
     @property
     def adversarial(self) -> bool:
         return self.loss_fn == "gan+mae"
 
     @model_validator(mode="before")
     @classmethod
-    def _name_the_folder(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("loss_fn") == "mse+vgg":
+            raise UserError("--loss_fn mse+vgg is not offered: it needs ImageNet weights. Give mse, mae or gan+mae.")
+        if values.get("train_data"):
+            values = {"optimization": "joint"} | values
         regime = (values.get(name, cls.model_fields[name].default) for name in ("optimization", "loss_fn"))
         return values | {"logdir": values.get("logdir") or "models/{}_{}".format(*regime).replace("+", "_")}
 
     @model_validator(mode="after")
     def _refuse_what_cannot_work(self) -> Self:
         maml, reptile = self.optimization == "maml", self.optimization == "reptile"
-        refusals = {
+        needs_events = {
+            f"--optimization {self.optimization}": self.optimization != "joint",
+            "--last_radar": self.last_radar,
+            "--storm_sampling": self.storm_sampling,
+            "--split random": self.split == "random",
+        }
+        refusals: dict[str, object] = {
+            f"{flag} needs events, and the flat file {self.train_data} has only frames. Leave it out, or give "
+            "--sevir_data.": self.train_data and given
+            for flag, given in needs_events.items()
+        }
+        refusals |= {
+            "--train_data takes the place of --sevir_data. Give one of them.": self.train_data and self.sevir_data,
+            "--encoder and --model both give initial weights. Give one of them.": self.encoder and self.model,
+            "--encoder fits the thesis's U-Net on plain lightning counts. Give --architecture thesis and "
+            "--log_lightning false.": self.encoder and (self.architecture != "thesis" or self.log_lightning),
+            f"--width {self.width} is odd, and the thesis's U-Net halves it. Give an even number.": (
+                self.width % 2 and self.architecture == "thesis" and not self.model
+            ),
+            f"--loss_weights has {len(self.loss_weights)} values for one loss. Give 1.0.": len(self.loss_weights) != 1,
             f"--n_support {self.n_support} and --n_query {self.n_query} exceed an event's {sevir.EVENT_FRAMES} frames. "
             "Lower one of them.": self.n_support + self.n_query > sevir.EVENT_FRAMES,
             "--crop 16 is smaller than the discriminator's patches allow. Give 32 or more.": (
