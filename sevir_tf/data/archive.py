@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sevir_tf.data import sevir
-from sevir_tf.data.catalog import Row, read_catalog
+from sevir_tf.data.catalog import Corners, Row, parse_corners, read_catalog, read_table
 from sevir_tf.data.events import Event, Source
 from sevir_tf.errors import UserError
 
@@ -78,6 +78,14 @@ class Archive:
         raise UserError(f"No usable event in {self.catalog}: {causes}. {remedy}")
 
 
+class FoundEvent(NamedTuple):
+    event: Event
+    """It has no `vil` source if its radar has no row or no file."""
+    corners: Corners
+    catalog: Path
+    data_folder: Path
+
+
 def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None) -> Archive:
     """Index an archive without opening its HDF5 files.
 
@@ -91,10 +99,39 @@ def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None) -> 
         absent = {name for name in file_names if data_folder and not (data_folder / name).is_file()}
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}. Check the path and its rights.") from error
-    events, satellite_only, excluded = _select(rows, absent)
+    events, satellite_only, excluded = select_events(rows, absent)
     used = {source.file_name for event in (*events, *satellite_only) for source in event.sources.values()}
-    simulated = any(sevir.SIMULATED_MARK in name for name in used or file_names)
+    simulated = is_simulated(used or file_names)
     return Archive(catalog, data_folder, tuple(events), tuple(satellite_only), tuple(excluded), simulated)
+
+
+def find_event(sevir_data: Path, sevir_catalog: Path | None, event_id: str) -> FoundEvent:
+    """One event, whether or not the official selection keeps it: its pixels may be missing, and its radar absent."""
+    data_folder, catalog = _find_data_folder(sevir_data), sevir_catalog or _find_catalog(sevir_data)
+    rows, cells = read_table(catalog)
+    own = {position: row for position, row in enumerate(rows) if row.id == event_id}
+    if not own:
+        raise UserError(
+            f"There is no event {event_id!r} in {catalog}. `sevir-tf inspect --output FILE.csv` lists the ids."
+        )
+    chosen = {}
+    for image_type in sevir.IMAGE_TYPES:
+        listed = [position for position, row in own.items() if row.img_type == image_type]
+        listed = [position for position in listed if own[position].pct_missing == 0] or listed
+        if len(listed) > 1:
+            lines = " and ".join(map(str, cells.index[listed]))
+            raise UserError(f"{catalog} lists the {image_type} of {event_id} in lines {lines}. Keep one of them.")
+        if listed and (data_folder / own[listed[0]].file_name).is_file():
+            chosen[image_type] = listed[0]
+        elif image_type in sevir.SATELLITE_TYPES:
+            lack = f"{data_folder / own[listed[0]].file_name} is not there" if listed else f"{catalog} has no such row"
+            raise UserError(f"Event {event_id} needs its {image_type}, and {lack}. Add it, or choose another event.")
+    event = _event({image_type: own[position] for image_type, position in chosen.items()})
+    return FoundEvent(event, parse_corners(cells.iloc[chosen["ir107"]]), catalog, data_folder)
+
+
+def is_simulated(file_names: Iterable[str]) -> bool:
+    return any(sevir.SIMULATED_MARK in name for name in file_names)
 
 
 def _find_data_folder(sevir_data: Path) -> Path:
@@ -115,7 +152,7 @@ def _find_catalog(sevir_data: Path | None) -> Path:
     )
 
 
-def _select(rows: Sequence[Row], absent_files: Set[str]) -> tuple[list[Event], list[Event], list[Exclusion]]:
+def select_events(rows: Sequence[Row], absent_files: Set[str]) -> tuple[list[Event], list[Event], list[Exclusion]]:
     """Sort ids into complete events, events with the satellite types only, and exclusions."""
     rows_by_id = defaultdict(list)
     for row in rows:

@@ -36,28 +36,53 @@ class Row(NamedTuple):
     data_max: float
 
 
+class Corners(NamedTuple):
+    """The south-west and north-east corners of an event's square, in degrees, under the catalog's names."""
+
+    llcrnrlat: float
+    llcrnrlon: float
+    urcrnrlat: float
+    urcrnrlon: float
+
+
 def read_catalog(path: Path) -> list[Row]:
     """Return the catalog's rows, or name the first cell that cannot be trusted. Blank numbers become NaN."""
+    return _read(path, every_column=False)[0]
+
+
+def read_table(path: Path) -> tuple[list[Row], pd.DataFrame]:
+    """The rows, and in the same order the text of all their named columns, which indexing has no time for."""
+    rows, cells = _read(path, every_column=True)
+    return rows, cells.fillna("")
+
+
+def parse_corners(cells: pd.Series) -> Corners:
+    """From one row of `read_table`. A number that is absent or not understood becomes NaN."""
+    return Corners(*_numbers(cells.reindex(Corners._fields, fill_value="").astype(str).str.strip()))
+
+
+def _read(path: Path, every_column: bool) -> tuple[list[Row], pd.DataFrame]:
     try:
-        cells = _read_cells(path)
-        columns = [_parse_column(cells[name], _PARSERS[name]) for name in Row._fields]
+        cells = _read_cells(path, every_column)
+        known = cells.reindex(columns=Row._fields)
+        columns = [_parse_column(known[name], _PARSERS[name]) for name in Row._fields]
     except OSError as error:
         raise UserError(f"Cannot read the catalog {path}: {error.strerror}. Check the path and its rights.") from error
     except pd.errors.ParserError as error:
         raise UserError(f"Catalog {path} is not a table: {str(error).strip()}. Repair that line.") from error
     except UserError as error:
         raise UserError(f"Catalog {path}: {error}") from None
-    return list(map(Row, *columns))
+    return list(map(Row, *columns)), cells
 
 
-def _read_cells(path: Path) -> pd.DataFrame:
+def _read_cells(path: Path, every_column: bool) -> pd.DataFrame:
     """The text of the columns that we use, indexed by line number."""
     if not path.is_file():
         raise UserError("there is no such file. Give the path of SEVIR's CATALOG.csv.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB. Check that it is a SEVIR catalog.")
     lines_above, separator, names = _find_header(path)
-    used = {position: name for position, name in enumerate(names) if name in Row._fields}
+    used = {names.index(name): name for name in names if name in Row._fields or (every_column and name)}
     # Other columns are cut to a byte rather than skipped: `usecols` would let a row with too many cells through.
     cells = pd.read_csv(
         path,
@@ -76,7 +101,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
         raise UserError(f"it is longer than the limit of {MAX_LINES:,} lines. Check that it is a SEVIR catalog.")
     cells = cells[list(used)].rename(columns=used).set_axis(cells.index + lines_above + 1)
     is_header = cells["time_utc"] == cells["time_utc"].iloc[0]  # Catalogs that were joined repeat it.
-    return cells[~is_header].dropna(how="all").reindex(columns=Row._fields)
+    return cells[~is_header].dropna(how="all", subset=cells.columns.intersection(Row._fields))
 
 
 def _find_header(path: Path) -> tuple[int, str, list[str]]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from io import FileIO
+from io import FileIO, RawIOBase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,10 @@ BLOCK_BYTES = 2**18
 
 class FileFaultError(Exception):
     """What is wrong with a file, as a phrase. The caller knows the event and names it."""
+
+
+DAMAGE = (FileFaultError, OSError, KeyError, RuntimeError, ValueError, OverflowError)
+"""h5py reports damage by any of these, depending on where HDF5 stumbles on it."""
 
 
 class Version(NamedTuple):
@@ -65,7 +69,9 @@ def open_event_file(path: Path) -> Iterator["EventFile"]:
 
 
 class EventFile:
-    def __init__(self, raw: FileIO, resources: ExitStack) -> None:
+    """`version` and `images` need a file on disk. The rest works on anything that can seek and read."""
+
+    def __init__(self, raw: RawIOBase, resources: ExitStack) -> None:
         self._raw = raw
         self._resources = resources
         self._opened: h5py.File | None = None
@@ -103,6 +109,10 @@ class EventFile:
             images[:, top : top + len(block)] = block[:, columns].transpose(2, 0, 1)[picked]
             top += len(block)
         return images
+
+    def stored(self, layout: Layout, index: int) -> NDArray[Any]:
+        """Read a whole event as it is stored: (rows, columns, frames)."""
+        return self._dataset(layout.image_type)[index]
 
     def check_flashes(self, event_id: str) -> None:
         self._flash_dataset(event_id)
