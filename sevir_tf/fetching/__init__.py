@@ -1,0 +1,1 @@
+"""Copying some events of a SEVIR archive, from anywhere, into a small archive."""
