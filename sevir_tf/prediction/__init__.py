@@ -1,0 +1,1 @@
+"""Filling in the radar of one event, and placing it on the map."""
