@@ -2,7 +2,7 @@
 train:
   config: thesis_joint_mae.yaml
 pretrain:
-  method: simclr
+  config: pretrain_simclr.yaml
   noise: false
   blur: false
   resized_crop: false

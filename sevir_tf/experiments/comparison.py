@@ -119,7 +119,7 @@ def _systems(entry: Entry, wanted: Systems, scores: pd.DataFrame) -> list[str]:
 
 def _mean_and_spread(seeds: pd.DataFrame) -> dict[str, float]:
     """A score that one seed lacks has no mean: leaving that seed out would flatter the rest."""
-    columns = {}
+    columns: dict[str, float] = {}
     for name, values in seeds.items():
         columns |= {name: values.mean(skipna=False), f"{name}_std": values.std(skipna=False)}
     return columns

@@ -11,6 +11,7 @@ from sevir_tf.errors import UserError
 from sevir_tf.experiments.cells import Cell
 from sevir_tf.experiments.grid import Grid, Values
 from sevir_tf.experiments.scored import assignment
+from sevir_tf.runs.origin import with_model_settings
 from sevir_tf.settings.base import RUN_FACTS, ArchiveSettings, Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.settings.files import read_yaml
@@ -54,10 +55,10 @@ def _cell(grid: Grid, variant: str, point: Values, seed: Any, logdir: Path, data
         except UserError as error:
             raise UserError(f"{prefix.rstrip('.') or 'train'}: {error}") from None
 
-    train = parse(TrainSettings, "", {}, {"seed": seed, "logdir": logdir})
+    train = with_model_settings(parse(TrainSettings, "", {}, {"seed": seed, "logdir": logdir}))
     pretrain = None
     if _pretrains(layers):
-        if getattr(train, "encoder", None):
+        if train.encoder:
             raise UserError("encoder is set, and the cell pretrains one too. Remove it, or set `pretrain: false`.")
         shared = train.model_dump(include={"width", "split", "split_seed"}) | {"logdir": logdir}
         pretrain = parse(PretrainSettings, "pretrain.", train.model_dump(include={"seed", "precision", "xla"}), shared)

@@ -28,7 +28,7 @@ _RESERVED = {
         for prefix in ("", "pretrain.", "evaluate.")
         for name in ("sevir_data", "sevir_catalog")
     },
-    "evaluate.test_data": "Give sweep a --sevir_data.",
+    **dict.fromkeys(("train_data", "evaluate.test_data"), "Give sweep a --sevir_data."),
     **{f"pretrain.{name}": f"Set train's {name}, which it follows." for name in ("width", "split", "split_seed")},
 }
 

@@ -36,9 +36,9 @@ class Entry:
     @classmethod
     def open(cls, folder: Path) -> "Entry":
         train = RunFolder(folder).settings("train", TrainSettings)
-        encoder = getattr(train, "encoder", None)
-        known = encoder and (encoder / CONFIG).is_file()
-        pretrain = RunFolder(encoder).settings("pretrain", PretrainSettings) if encoder and known else None
+        pretrain = None
+        if train.encoder and (train.encoder / CONFIG).is_file():  # It may have been deleted since.
+            pretrain = RunFolder(train.encoder).settings("pretrain", PretrainSettings)
         label = folder.parent / LABEL
         name = label.read_text(encoding="utf-8").strip() if label.is_file() else ""
         return cls(folder, train, pretrain, name, (folder / DIVERGED).is_file())
