@@ -42,6 +42,8 @@ def run(options: EvaluateSettings) -> None:
     write_csv(files.scores, summary)  # Last, so that it stands for them all.
     files.warn_of_leftovers()
     print(f"{evaluation.extent()}, {evaluation.split}.")
+    if evaluation.caveat:
+        print(f"{evaluation.caveat}: the scores say nothing about real skill.")
     print(PROTOCOLS[evaluation.protocol])
     print(summary[_SHOWN].to_string(index=False, float_format="{:.3f}".format))
     print(f"Scores: {files.scores}" + (f"\nReport: {files.page}" if options.report else ""))

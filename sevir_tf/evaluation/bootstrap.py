@@ -7,7 +7,7 @@ from scipy import special
 from sevir_tf.evaluation import scores
 
 RESAMPLES = 2000
-FEWEST_DAYS = 8
+FEWEST_DAYS = 6
 """With fewer, there are no intervals."""
 AMPLE_DAYS = 30
 """With fewer, intervals are rough."""
@@ -40,7 +40,7 @@ def intervals(tallies: pd.DataFrame, over_events: bool) -> pd.DataFrame:
         value = values.loc[system] - (values.loc[baseline] if baseline else 0)
         table = pd.DataFrame({"system": system, "baseline": baseline, "value": value, "low": np.nan, "high": np.nan})
         if resampled:
-            table["low"], table["high"] = _limits(resampled[system] - resampled.get(baseline, 0), len(days))
+            table["low"], table["high"] = limits(resampled[system] - resampled.get(baseline, 0), len(days))
         tables.append(table.rename_axis("score").reset_index())
     return pd.concat(tables, ignore_index=True)[["system", "baseline", "score", "value", "low", "high"]]
 
@@ -61,7 +61,7 @@ def _resample(tallies: pd.DataFrame, days: pd.Index, over_events: bool) -> dict[
     return {system: scores.scores(summed(sums.loc[system])) for system in systems}
 
 
-def _limits(resampled: pd.DataFrame, days: int) -> tuple[pd.Series, pd.Series]:
+def limits(resampled: pd.DataFrame, days: int) -> tuple[pd.Series, pd.Series]:
     """Hesterberg's (2015) expanded percentiles: the plain 2.5% and 97.5% are too close together for few days."""
     tail = special.ndtr(np.sqrt(days / (days - 1)) * special.stdtrit(days - 1, 0.025))
     # A score that many resamples lack rests on a few days, however many there are in all.

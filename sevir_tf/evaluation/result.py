@@ -32,8 +32,9 @@ class Evaluation:
     protocol: Protocol
     split: str
     """Which events, such as "test set of the date split"."""
-    simulated: bool
-    """Whether the model or the scored events come from simulated storms."""
+    simulated_data: bool
+    simulated_model: bool
+    """Whether the model was trained on simulated storms."""
     tallies: pd.DataFrame
     events: Sequence[Event]
     """Empty for a flat file, whose ids stand for blocks of frames."""
@@ -41,6 +42,13 @@ class Evaluation:
     inner_lr: float | None = None
     inner_steps: int | None = None
     """Both as the adapted system used them, and None without one."""
+
+    @property
+    def caveat(self) -> str:
+        """Goes with every score that owes anything to simulated storms, and is else empty."""
+        if self.simulated_data:
+            return "Simulated storms"
+        return "Model trained on simulated storms" if self.simulated_model else ""
 
     @property
     def has_leads(self) -> bool:
@@ -53,7 +61,7 @@ class Evaluation:
     def extent(self) -> str:
         """How much was scored, such as "12 simulated events"."""
         count, unit = (len(self.events), "event") if self.events else (self.summary().frames[0], "frame")
-        return f"{count:,} {'simulated ' if self.simulated else ''}{unit}{'' if count == 1 else 's'}"
+        return f"{count:,} {'simulated ' if self.simulated_data else ''}{unit}{'' if count == 1 else 's'}"
 
     def summary(self) -> pd.DataFrame:
         """One row per system, with the labels that must travel with its scores."""
@@ -95,4 +103,4 @@ class Evaluation:
         return table.assign(events=events, frames=groups.size(), **self._labels()).reset_index()
 
     def _labels(self) -> dict[str, str]:
-        return {"protocol": self.protocol, "split": self.split, "data": "simulated" if self.simulated else "SEVIR"}
+        return {"protocol": self.protocol, "split": self.split, "data": "simulated" if self.caveat else "SEVIR"}

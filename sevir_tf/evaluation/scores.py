@@ -21,7 +21,7 @@ def scores(sums: pd.DataFrame, when_empty: float = float("nan")) -> pd.DataFrame
     sums = sums.astype(float)  # HSS multiplies counts, which would overflow 64-bit integers on the whole test set.
     pixels = sums.pixels.where(sums.pixels > 0)
     columns = {"mse": sums.squared_error / pixels, "mae": sums.absolute_error / pixels}
-    for name, numerator, denominator in _ratios(sums):
+    for name, (numerator, denominator) in _ratios(sums):
         score = numerator / denominator.where(denominator > 0)
         columns[name] = score.mask((numerator == 0) & (denominator == 0), when_empty)
     if "ssim_sum" in sums:
@@ -54,14 +54,14 @@ def counts_at(sums: pd.DataFrame, threshold: int) -> contingency.Counts:
     return contingency.Counts(*(sums[f"{name}{threshold}"] for name in contingency.Counts._fields))
 
 
-def _ratios(sums: pd.DataFrame) -> Iterator[tuple[str, pd.Series, pd.Series]]:
-    """Each skill score's name, numerator and denominator."""
+def _ratios(sums: pd.DataFrame) -> Iterator[tuple[str, tuple[pd.Series, pd.Series]]]:
+    """Each skill score's name and (numerator, denominator)."""
     counts = {threshold: counts_at(sums, threshold) for threshold in sevir.THRESHOLDS}
     for threshold, (name, ratio) in itertools.product(counts, contingency.RATIOS.items()):
-        yield f"{name}{threshold}", *ratio(counts[threshold])
+        yield f"{name}{threshold}", ratio(counts[threshold])
     for threshold in counts:
-        yield f"hss{threshold}", *contingency.heidke(counts[threshold], sums.pixels)
+        yield f"hss{threshold}", contingency.heidke(counts[threshold], sums.pixels)
     for where in itertools.product(fractions.THRESHOLDS, fractions.SCALES):
         name, overlap, total = (fractions.column(part, *where) for part in ("fss", "overlap", "total"))
         if total in sums:
-            yield name, sums[overlap], sums[total]
+            yield name, (sums[overlap], sums[total])

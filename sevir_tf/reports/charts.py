@@ -29,9 +29,9 @@ def draw_performance(evaluation: Evaluation) -> Figure:
         axis.hlines(y.value, x.low, x.high, colour, linewidth=0.8, alpha=0.4)
         axis.vlines(x.value, y.low, y.high, colour, linewidth=0.8, alpha=0.4)
         axis.plot(x.value.to_numpy(), y.value.to_numpy(), **_style(system))
-        for threshold, *point in zip(sevir.THRESHOLDS, x.value, y.value, strict=True):
-            if point[1] > 0.03:  # Along the bottom edge, labels would only cover each other.
-                axis.annotate(str(threshold), point, (6, -6), textcoords="offset points", color=colour, size=8)
+        for threshold, sucr, pod in zip(sevir.THRESHOLDS, x.value, y.value, strict=True):
+            if pod > 0.03:  # Along the bottom edge, labels would only cover each other.
+                axis.annotate(str(threshold), (sucr, pod), (6, -6), textcoords="offset points", color=colour, size=8)
     axis.set(xlim=(0, 1), ylim=(0, 1), aspect=1, xlabel="Success ratio (SUCR)", ylabel="Probability of detection (POD)")
     return _with_legend(figure, evaluation)
 
@@ -98,7 +98,7 @@ def _style(system: str) -> dict[str, Any]:
 
 def _with_legend(figure: Figure, evaluation: Evaluation) -> Figure:
     """The legend says "simulated", so that the word travels with a chart that is copied from the page."""
-    title = "Simulated storms" if evaluation.simulated else None
+    title = evaluation.caveat or None
     lines, names = figure.axes[0].get_legend_handles_labels()
     figure.legend(lines, names, loc="outside lower center", ncols=3, frameon=False, title=title, title_fontsize=8)
     return figure

@@ -61,5 +61,5 @@ def _picture(example: examples.Example, evaluation: Evaluation) -> dict[str, Any
         "choice": choice,
         "event": next((event for event in evaluation.events if event.id == choice.id), None),
         "minutes": lead_minutes(choice.frame, example.case.first_frame) if evaluation.has_leads else None,
-        "url": figures.as_data_url(figures.draw_example(example, evaluation.simulated)),
+        "url": figures.as_data_url(figures.draw_example(example, evaluation.simulated_data)),
     }

@@ -44,4 +44,6 @@ class Estimate(NamedTuple):
         """better or worse where a difference's interval lies on one side of zero, and else empty."""
         if not self.baseline or not (self.low > 0 or self.high < 0):
             return ""
+        if self.text == number(0, self.score, signed=True):  # Too small to show, and so to matter.
+            return ""
         return "better" if (self.low > 0) != (self.score in _ERRORS) else "worse"
