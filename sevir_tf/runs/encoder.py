@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sevir_tf.data.splits import shares_time
+from sevir_tf.data.seen import PRETRAIN, is_seen
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import RunFolder
@@ -13,8 +13,6 @@ from sevir_tf.settings.pretraining import PretrainSettings
 
 EMBEDDER = "embedder"
 """The name under which a pretraining run stores the network that holds its encoder."""
-PRETRAIN = "pretrain"
-"""The `split` of an event that an encoder has seen."""
 
 _ENCODER_ARRAYS = tuple(
     f"{block}{layer}/{part}"
@@ -48,11 +46,8 @@ def open_encoder(path: Path, width: int, splits: pd.DataFrame, allow_shared_time
 
 
 def _refuse_leaks(path: Path, seen: pd.DataFrame, held_out: pd.DataFrame, allow_shared_time: bool) -> None:
-    leaks = {"has seen": held_out.id.isin(seen.id)}
-    if not allow_shared_time:
-        leaks["has seen the hours of"] = shares_time(held_out.time_utc.tolist(), seen.time_utc.tolist())
-    for fault, leaked in leaks.items():
-        if leaked.any():
+    for fault, by_id_alone in (("has seen", True), ("has seen the hours of", allow_shared_time)):
+        if (leaked := is_seen(held_out, seen, by_id_alone)).any():
             first = held_out[leaked].iloc[0]
             raise UserError(
                 f"--encoder {path} {fault} this run's {first.split} event {first.id} ({leaked.sum():,} held-out events "
