@@ -93,7 +93,7 @@ def _form(field: FieldInfo) -> dict[str, Any]:
         return {"metavar": "true|false", "nargs": "?", "const": "true"}
     if typing.get_origin(field.annotation) is typing.Literal:
         return {"metavar": "|".join(typing.get_args(field.annotation))}
-    return {"nargs": "+"} if _takes_several(field) else {}
+    return {"nargs": "+", "action": "extend"} if _takes_several(field) else {}
 
 
 def _takes_several(field: FieldInfo) -> bool:

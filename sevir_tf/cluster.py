@@ -1,5 +1,6 @@
 """The devices of a job: this machine's GPUs, and other workers from TF_CONFIG or Slurm."""
 
+import functools
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -24,14 +25,6 @@ class Cluster:
         self.replicas: int = self.strategy.num_replicas_in_sync
         first_replica = min(self.local(self.spread_by(lambda context: context.replica_id_in_sync_group)))
         self.share = Share(int(first_replica) // len(self.devices), self.replicas // len(self.devices))
-
-    @classmethod
-    def join(cls) -> "Cluster":
-        """Call this before any other TensorFlow operation. It waits for the other workers."""
-        if resolver := _find_workers():
-            return cls(tf.distribute.MultiWorkerMirroredStrategy(resolver))
-        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-        return cls(tf.distribute.MirroredStrategy([device.name for device in devices]) if len(devices) > 1 else None)
 
     @property
     def is_chief(self) -> bool:
@@ -79,14 +72,25 @@ class Cluster:
 
 @contextmanager
 def joined() -> Iterator[Cluster]:
-    """The job's cluster, with the loss of a worker reported in plain words."""
-    cluster = Cluster.join()
+    """The job's cluster, with the loss of a worker reported in plain words.
+
+    Enter it before any other TensorFlow operation. It waits for the other workers.
+    """
+    cluster = _join()
     try:
         yield cluster
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
         if cluster.share.workers == 1:
             raise
         raise StoppedError("Another worker was lost. Repeat the command on every worker to resume.", 1) from error
+
+
+@functools.cache  # The collectives of two strategies in one process would be taken for each other.
+def _join() -> Cluster:
+    if resolver := _find_workers():
+        return Cluster(tf.distribute.MultiWorkerMirroredStrategy(resolver))
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    return Cluster(tf.distribute.MirroredStrategy([device.name for device in devices]) if len(devices) > 1 else None)
 
 
 def _find_workers() -> tf.distribute.cluster_resolver.ClusterResolver | None:

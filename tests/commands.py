@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 from sevir_tf.cli import main
 
@@ -22,3 +23,11 @@ def start(*words, env=None, **flags):
     """Start a command in a process of its own."""
     command = [sys.executable, "-m", "sevir_tf", *arguments(*words, **flags)]
     return subprocess.Popen(command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+
+def wait_until(process, condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert process.poll() is None, process.stdout.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.002)

@@ -81,7 +81,7 @@ class EventFile:
         return Version(status.st_ino, status.st_size, status.st_mtime_ns)
 
     def layout(self, image_type: str) -> Layout:
-        images, ids = self._dataset(image_type), self._dataset("id")
+        images, ids = self.dataset(image_type), self.dataset("id")
         size, dtype = sevir.SIZES[image_type], sevir.DTYPES[image_type]
         if images.shape[1:] != (size, size, sevir.EVENT_FRAMES):
             raise FileFaultError(
@@ -112,7 +112,7 @@ class EventFile:
 
     def stored(self, layout: Layout, index: int) -> NDArray[Any]:
         """Read a whole event as it is stored: (rows, columns, frames)."""
-        return self._dataset(layout.image_type)[index]
+        return self.dataset(layout.image_type)[index]
 
     def check_flashes(self, event_id: str) -> None:
         self._flash_dataset(event_id)
@@ -124,7 +124,7 @@ class EventFile:
     def _row_blocks(self, layout: Layout, index: int, rows: slice) -> Iterator[NDArray[Any]]:
         """Yield consecutive (some rows, all columns, all frames). Each block overwrites the one before."""
         if layout.offset is None:
-            yield self._dataset(layout.image_type)[index, rows]
+            yield self.dataset(layout.image_type)[index, rows]
             return
         # Unlike h5py, preadv lets other threads run; unlike a memory map, it survives a file that is cut short.
         size = sevir.SIZES[layout.image_type]
@@ -138,7 +138,7 @@ class EventFile:
             yield block
 
     def _flash_dataset(self, event_id: str) -> h5py.Dataset:
-        flashes = self._dataset(event_id)
+        flashes = self.dataset(event_id)
         shape, dtype = flashes.shape, flashes.dtype
         if dtype.kind not in "fiu" or (shape[1:] != (len(FLASH_COLUMNS),) and shape != (0,)):
             raise FileFaultError(f"its flashes are {dtype} of shape {shape}, not numbers of shape (K, 5)")
@@ -146,7 +146,7 @@ class EventFile:
             raise FileFaultError(f"it lists {shape[0]:,} flashes, above the limit of {MAX_FLASHES:,}")
         return flashes
 
-    def _dataset(self, name: str) -> h5py.Dataset:
+    def dataset(self, name: str) -> h5py.Dataset:
         """Open a dataset only if its values are in this very file: HDF5 would follow a link to anywhere."""
         link = self._hdf5().get(name, getlink=True)
         if link is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sevir_tf.data import sevir
 from sevir_tf.data.cases import Case
-from sevir_tf.data.event_file import EventFile, FileFaultError, open_event_file
+from sevir_tf.data.event_file import DAMAGE, EventFile, FileFaultError, open_event_file
 from sevir_tf.data.reader import Crop
 from sevir_tf.data.sampling import Arrays
 from sevir_tf.errors import UserError
@@ -33,7 +33,7 @@ class FlatFile:
             if _count_frames(file) != self.frames:
                 raise FileFaultError("its number of frames has changed")
             rows = slice(frames.start, frames.stop)
-            arrays = {name: file._dataset(name)[(rows, *crop.slices(name))] for name in sevir.IMAGE_TYPES}
+            arrays = {name: file.dataset(name)[(rows, *crop.slices(name))] for name in sevir.IMAGE_TYPES}
         return {name: array.astype(array.dtype.newbyteorder("="), copy=False) for name, array in arrays.items()}
 
     def cases(self, frames: range) -> dict[str, Callable[[], Case]]:
@@ -52,7 +52,7 @@ class FlatFile:
         try:
             with open_event_file(self.path) as file:
                 yield file
-        except (FileFaultError, OSError, KeyError, RuntimeError) as error:
+        except DAMAGE as error:
             raise UserError(
                 f"Cannot read frames from {self.path}: {getattr(error, 'strerror', None) or error}. "
                 "Give a file made by the official make_synrad_dataset.py."
@@ -60,7 +60,7 @@ class FlatFile:
 
 
 def _count_frames(file: EventFile) -> int:
-    datasets = {name: file._dataset(name) for name in sevir.IMAGE_TYPES}
+    datasets = {name: file.dataset(name) for name in sevir.IMAGE_TYPES}
     for name, dataset in datasets.items():
         size = sevir.SIZES[name]
         if dataset.shape[1:] != (size, size, 1) or not np.issubdtype(dataset.dtype, np.number):

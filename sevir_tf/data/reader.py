@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
-from sevir_tf.data.event_file import EventFile, FileFaultError, Layout, Version, open_event_file
+from sevir_tf.data.event_file import DAMAGE, EventFile, Layout, Version, open_event_file
 from sevir_tf.data.events import Event
 from sevir_tf.data.lightning import count_flashes
 from sevir_tf.errors import UserError
@@ -109,8 +109,7 @@ def _naming(path: Path, event: Event) -> Iterator[None]:
         yield
     except UserError:
         raise
-    # h5py reports damage by any of these, depending on where HDF5 stumbles on it.
-    except (FileFaultError, OSError, KeyError, RuntimeError, ValueError, OverflowError) as error:
+    except DAMAGE as error:
         problem = getattr(error, "strerror", None) or error
         raise UserError(
             f"Cannot read event {event.id} from {path}: {problem}. "

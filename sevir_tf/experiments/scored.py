@@ -93,7 +93,7 @@ def run_tables(run: Path) -> list[Path]:
 
 def is_stale(scores: Path) -> bool:
     """Whether the run that holds `scores` has found better weights since."""
-    best = Checkpoints(scores.parent).folder / "best.npz"
+    best = Checkpoints(scores.parent).best_path
     return best.is_file() and scores.stat().st_mtime_ns < best.stat().st_mtime_ns
 
 

@@ -22,7 +22,7 @@ class Checkpoints:
 
     def __init__(self, run: Path) -> None:
         self.folder = run / "checkpoints"
-        self._best = self.folder / "best.npz"
+        self.best_path = self.folder / "best.npz"
         self._last_good: Path | None = None
 
     def save(self, step: int, state: Mapping[str, Any]) -> None:
@@ -33,7 +33,7 @@ class Checkpoints:
         self._last_good = path
 
     def save_best(self, step: int, state: Mapping[str, Any], error: float) -> None:
-        _write(self._best, {**state, "step": step, "validation_error": error})
+        _write(self.best_path, {**state, "step": step, "validation_error": error})
 
     def latest(self) -> State | None:
         """The newest state that is whole; None only if none was ever saved."""
@@ -42,17 +42,17 @@ class Checkpoints:
             if state := _read(path):
                 self._last_good = path
                 return state
-        if paths or self._best.exists():
+        if paths or self.best_path.exists():
             raise UserError(f"No checkpoint in {self.folder} can be resumed. Restore one, or choose a new --logdir.")
         return None
 
     def best(self) -> State | None:
-        return _read(self._best) if self._best.exists() else None
+        return _read(self.best_path) if self.best_path.exists() else None
 
     def for_use(self) -> State:
         """The best state, or the latest where there is none."""
         state = self.best()
-        if state is None and self._best.exists():
+        if state is None and self.best_path.exists():
             logger.warning("Using the latest checkpoint in place of the best.")
         if state := state or self.latest():
             return state

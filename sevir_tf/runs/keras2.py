@@ -96,7 +96,8 @@ class _Importer:
         for layer in (f"{block}b", f"{block}a"):
             norm = self._normalisation(name)
             convolution = self._expect(norm.inputs[0], "Conv2D", **_PLAIN, kernel_size=[3, 3], strides=[1, 1])
-            self._store_normalised(layer, *self._arrays(convolution), norm)
+            kernel, bias = self._arrays(convolution)
+            self._store_normalised(layer, kernel, bias, norm)
             name = convolution.inputs[0]
         return name
 

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from sevir_tf.hardware import cpu_precision
+from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.network import read
+from sevir_tf.networks.patchgan import PatchGAN
+from sevir_tf.networks.spectral_norm import spectral_norm
+from sevir_tf.networks.unet import UNet
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(("network", "count"), [(UNet, 4_327_713), (PatchGAN, 2_766_657)])
+def test_the_networks_have_the_thesis_size(network, count):
+    assert sum(np.prod(variable.shape) for variable in network(Kernels()).trainable_variables) == count
+
+
+def test_any_size_divisible_by_16_works_as_an_ordinary_keras_model():
+    assert UNet(Kernels(), 2)(np.ones((1, 16, 48, 3), "float32")).shape == (1, 32, 96, 1)
+
+
+def test_applying_a_network_leaves_its_variables_alone():
+    network = UNet(Kernels(), 2)
+    before = network.get_weights()
+    _, statistics = network.apply(read(network.named_weights()), tf.random.stateless_normal((2, 16, 16, 3), (0, 0)))
+    assert np.abs(statistics["stema/mean"]).min() > 0
+    np.testing.assert_equal(network.get_weights(), before)
+
+
+@pytest.mark.parametrize("kernels", [Kernels(), Kernels(xla="step"), Kernels(xla="layers", fuse_from=0)])
+def test_doubling_aligns_the_corners_and_has_a_second_derivative(kernels):
+    images = tf.constant(RNG.normal(size=(2, 1, 5, 3)), tf.float32)
+    expected = tf.compat.v1.image.resize_bilinear(images, (2, 10), align_corners=True)
+    np.testing.assert_allclose(kernels.double(images), expected, atol=1e-6)
+
+    with tf.GradientTape() as outer:
+        outer.watch(images)
+        with tf.GradientTape() as inner:
+            inner.watch(images)
+            energy = tf.reduce_sum(kernels.double(images) ** 2)
+        gradient = inner.gradient(energy, images)
+    # The energy is quadratic, so its Hessian times the images is its gradient.
+    np.testing.assert_allclose(outer.gradient(gradient, images, images), gradient, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(4, 4, 4, 64), (4, 4, 256, 512), (4, 4, 512, 1)])
+def test_the_spectral_norm_is_the_largest_singular_value(shape):
+    kernel = RNG.normal(size=shape).astype("float32")
+    expected = np.linalg.norm(kernel.reshape(-1, shape[-1]), 2)
+    assert float(spectral_norm(tf.constant(kernel))) == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize("spectral", [True, False])
+def test_spectral_normalisation_holds_at_inference(spectral):
+    network = PatchGAN(Kernels(), 2, spectral=spectral)
+    inputs = tuple(RNG.normal(size=shape).astype("float32") for shape in [(2, 32, 32, 3), (2, 64, 64, 1)])
+    before = network(inputs, training=False)
+    for name, variable in network.named_weights().items():
+        if name.endswith("kernel"):
+            variable.assign(variable * 10)
+    assert np.allclose(network(inputs, training=False), before, atol=1e-4) == spectral
+
+
+@pytest.mark.parametrize(
+    ("flags", "precision"),
+    [("avx2 avx512f", "float32"), ("avx512f avx512_bf16", "mixed_bfloat16"), ("amx_bf16", "mixed_bfloat16")],
+)
+def test_auto_precision_is_bfloat16_only_where_it_is_native(tmp_path, monkeypatch, flags, precision):
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS", raising=False)
+    (tmp_path / "cpuinfo").write_text(f"processor : 0\nflags : {flags}\n")
+    assert cpu_precision(tmp_path / "cpuinfo") == precision
+    assert cpu_precision(tmp_path / "absent") == "float32"

@@ -1,0 +1,127 @@
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import filelock
+import numpy as np
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import sevir_tf
+from sevir_tf.errors import UserError
+from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.runs.model import open_model
+from tests import commands
+
+FORMAT_1 = Path(__file__).parents[1] / "data/run_format_1"
+
+
+@pytest.fixture
+def copy(run, tmp_path):
+    return shutil.copytree(run, tmp_path / "run")
+
+
+def resume(folder, **flags):
+    return commands.sevir_tf("train", config=folder / "config.yaml", logdir=folder, **flags)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_learns_and_holds_its_splits_logs_and_pictures(run):
+    losses = pd.read_csv(run / "metrics.csv", index_col="step").loss
+    assert losses[20] < losses[10]
+    assert pd.read_csv(run / "splits.csv").split.value_counts().to_dict() == {"train": 5, "test": 2, "validation": 1}
+    board = EventAccumulator(str(run / "tensorboard")).Reload()
+    assert "simulated/train/loss" in board.PluginTagToContent("scalars")
+    assert list(board.PluginTagToContent("images")) == ["simulated/validation/satellite, prediction, truth"]
+
+
+def test_a_run_of_format_1_opens_and_predicts_what_it_did():
+    rng = np.random.default_rng(0)
+    ranges = {"ir069": (192, -7000, 0), "ir107": (192, -7000, 2000), "lght": (48, 0, 2), "vil": (384, 0, 255)}
+    frames = {name: rng.integers(low, high, (1, size, size, 1)) for name, (size, low, high) in ranges.items()}
+    model = sevir_tf.load(FORMAT_1, xla="false")
+    actual = np.stack([each.predict(frames)[0, ::32, ::32, 0] for each in (model, model.adapt(frames))])
+    np.testing.assert_allclose(actual, np.load(FORMAT_1 / "expected.npy"), atol=0.02)
+
+
+@pytest.mark.parametrize(("flag", "value"), [("lr", 0.5), ("seed", 1), ("log_every", 3), ("max_steps", 19)])
+def test_another_setting_is_refused_by_name(copy, capsys, flag, value):
+    before = contents(copy)
+    assert resume(copy, **{flag: value}) == 2
+    assert f"--{flag} was" in capsys.readouterr().err
+    assert contents(copy) == before
+
+
+def test_an_archive_that_now_gives_other_splits_is_refused(copy, capsys):
+    pd.read_csv(copy / "splits.csv")[1:].to_csv(copy / "splits.csv", index=False)
+    assert resume(copy, max_steps=30) == 2
+    assert "other splits" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "config.yaml"])
+def test_a_folder_that_is_not_a_run_is_left_alone(storms, tmp_path, name):
+    (tmp_path / name).write_text("lr: 0.1")
+    assert commands.sevir_tf("train", sevir_data=storms, logdir=tmp_path) == 2
+    assert contents(tmp_path) == {tmp_path / name: b"lr: 0.1"}
+
+
+def test_two_jobs_cannot_write_one_folder(copy, capsys):
+    with filelock.FileLock(copy / ".lock"):
+        before = contents(copy)
+        assert resume(copy, max_steps=30) == 2
+        assert contents(copy) == before
+    assert "Another job" in capsys.readouterr().err
+
+
+def test_a_newer_format_is_refused_by_name(copy):
+    config = copy / "config.yaml"
+    config.write_text(config.read_text().replace("format_version: 1", "format_version: 2"))
+    with pytest.raises(UserError, match="format_version 2"):
+        open_model(copy)
+
+
+def test_a_run_never_restarts_from_nothing(copy, capsys):
+    for path in (copy / "checkpoints").glob("step-*"):
+        path.write_bytes(b"")
+    assert resume(copy, max_steps=30) == 2
+    assert "No checkpoint" in capsys.readouterr().err
+    assert open_model(copy).state["step"] == 20  # The best one still serves.
+
+
+def test_loading_executes_nothing(copy, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    for path in (copy / "checkpoints").iterdir():
+        np.savez(path, step=np.array([Trap()]))
+    with pytest.raises(UserError, match="No checkpoint"):
+        open_model(copy)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_standing(tmp_path):
+    checkpoints = Checkpoints(tmp_path)
+    checkpoints.save(1, {"weights": np.ones(100_000)})
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))
+    try:
+        with pytest.raises(UserError, match="Earlier checkpoints stand"):
+            checkpoints.save(2, {"weights": np.zeros(100_000)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert [path.name for path in checkpoints.folder.iterdir()] == ["step-0000000001.npz"]
+    assert checkpoints.latest()["weights"].all()
+
+
+def test_a_run_that_diverges_ends_with_advice_and_a_finite_checkpoint(storms, tmp_path, capsys):
+    settings = commands.TINY | {"optimization": "joint", "loss_fn": "mse", "lr": 1e25, "checkpoint_every": 1}
+    assert commands.sevir_tf("train", sevir_data=storms, logdir=tmp_path, max_steps=20, **settings) == 2
+    assert "lower --lr" in capsys.readouterr().err
+    assert all(np.isfinite(array).all() for name, array in Checkpoints(tmp_path).latest().items() if "/" in name)

@@ -1,0 +1,82 @@
+"""Real processes, killed and resumed. KILLS=20 in the environment makes the first test a thorough one."""
+
+import os
+import random
+import shutil
+import signal
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.runs.logs import StepLog
+from tests.commands import TINY, sevir_tf, start, wait_until
+
+KILLS = int(os.environ.get("KILLS", 2))
+STEPS = 40 * (KILLS + 2)
+SETTINGS = TINY | {"optimization": "joint", "batch_size": 3, "lr_schedule": "cosine", "max_steps": STEPS}
+SETTINGS |= {"log_every": 3, "checkpoint_every": 4, "validate_every": 25}
+
+
+def logged(folder):
+    return max(StepLog(folder / "metrics.csv").steps(), default=0)
+
+
+def assert_same_run(actual, expected):
+    for name in ("metrics.csv", "validation.csv"):
+        assert (actual / name).read_text() == (expected / name).read_text()
+    for which in (Checkpoints.latest, Checkpoints.best):
+        np.testing.assert_equal(which(Checkpoints(actual)), which(Checkpoints(expected)))
+
+
+@pytest.fixture(scope="module")
+def unbroken(storms, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    assert sevir_tf("train", sevir_data=storms, logdir=folder, **SETTINGS) == 0
+    return folder
+
+
+def test_a_run_that_is_killed_and_stopped_ends_as_an_unbroken_one(storms, unbroken, tmp_path):
+    flags, rng = {"sevir_data": storms, "logdir": tmp_path, **SETTINGS}, random.Random(0)
+    for number in [signal.SIGKILL] * KILLS + [signal.SIGTERM, signal.SIGINT]:
+        target = logged(tmp_path) + rng.randint(1, 20)
+        with start("train", **flags) as process:
+            if number == signal.SIGKILL and rng.random() < 0.2:
+                time.sleep(rng.uniform(0, 4))  # While it starts up.
+            else:
+                # Never at a step that validates, where a signal ends the process at once, as all is saved by then.
+                step = target if number == signal.SIGKILL else (target // 25 + 1) * 25 + 2
+                wait_until(process, lambda step=step: logged(tmp_path) >= step)
+                time.sleep(rng.uniform(0, 0.05) * (number == signal.SIGKILL))
+            process.send_signal(number)
+            output = process.communicate(timeout=120)[0]
+        if number != signal.SIGKILL:
+            assert process.returncode == 128 + number
+            assert f"saved at step {Checkpoints(tmp_path).latest()['step']}." in output
+    assert sevir_tf("train", **flags) == 0
+    assert_same_run(tmp_path, unbroken)
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_a_damaged_checkpoint_costs_only_the_steps_since_the_last_good_one(storms, unbroken, tmp_path, capsys):
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+    newest = max((folder / "checkpoints").glob("step-*"))
+    content = bytearray(newest.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 400] = bytes(400)
+    newest.write_bytes(content)
+    with (folder / "metrics.csv").open("a") as file:
+        file.write("99")
+    assert sevir_tf("train", sevir_data=storms, logdir=folder, **SETTINGS) == 0
+    assert f"{newest.name} is damaged" in capsys.readouterr().err
+    assert_same_run(folder, unbroken)
+
+
+def test_an_extended_run_equals_one_that_was_long_from_the_start(storms, run, tmp_path):
+    flags = {"config": run / "config.yaml", "logdir": tmp_path}
+    assert sevir_tf("train", max_steps=7, **flags) == 0
+    assert pd.read_csv(tmp_path / "metrics.csv").step.tolist() == [7]
+    assert sevir_tf("train", max_steps=20, **flags) == 0
+    assert (tmp_path / "metrics.csv").read_text() == (run / "metrics.csv").read_text()
+    np.testing.assert_equal(Checkpoints(tmp_path).latest(), Checkpoints(run).latest())
