@@ -10,20 +10,18 @@ from sevir_tf.evaluation.validation import Validator
 from sevir_tf.hardware import choose_kernels
 from sevir_tf.learning.journal import open_journal
 from sevir_tf.learning.loop import Loop
-from sevir_tf.learning.objectives import DISCRIMINATOR, GENERATOR
+from sevir_tf.learning.objectives import DISCRIMINATOR
 from sevir_tf.learning.trainer import Trainer
 from sevir_tf.networks.network import restore
 from sevir_tf.runs.origin import Origin
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.units import Units
 
-_WARM_UP_SHARE = 0.05
-
 
 def train(settings: TrainSettings, corpus: Corpus, origin: Origin) -> None:
-    units, last_step = Units.of(settings, origin.state), settings.last_step(corpus.steps_per_epoch)
+    units = Units.of(settings, origin.state)
     with joined() as cluster:
-        trainer = build_trainer(settings, units, cluster, last_step)
+        trainer = build_trainer(settings, units, cluster)
         variables = trainer.objective.variables()
         restore({name: variables[name] for name in origin.state if name not in units.state()}, origin.state)
         simulated = corpus.simulated or origin.simulated
@@ -40,10 +38,10 @@ def train(settings: TrainSettings, corpus: Corpus, origin: Origin) -> None:
                 constants=units.state(),
                 shows_progress=settings.verbosity > 0,
             )
-            loop.run_until(last_step)
+            loop.run_until(settings.last_step(corpus.steps_per_epoch))
 
 
-def build_trainer(settings: TrainSettings, units: Units, cluster: Cluster, last_step: int) -> Trainer:
+def build_trainer(settings: TrainSettings, units: Units, cluster: Cluster) -> Trainer:
     joint = settings.optimization == "joint"
     flag = "batch_size" if joint else "meta_batch_size"
     per_device = cluster.per_replica(flag, getattr(settings, flag))
@@ -51,8 +49,7 @@ def build_trainer(settings: TrainSettings, units: Units, cluster: Cluster, last_
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():
         objective = regime.build_objective(settings, kernels, units)
-        update_every = {GENERATOR: 1, DISCRIMINATOR: settings.generator_updates}
-        optimizers = {name: _adam(settings, last_step // update_every[name]) for name in objective.networks}
+        optimizers = {name: keras.optimizers.Adam(settings.lr, beta_1=0.5, epsilon=1e-8) for name in objective.networks}
         return Trainer(
             objective,
             regime.build_rule(settings),
@@ -61,16 +58,6 @@ def build_trainer(settings: TrainSettings, units: Units, cluster: Cluster, last_
             kernels,
             cluster,
             batches_per_step=1 if joint else per_device,
-            update_every=update_every,
+            update_every={DISCRIMINATOR: settings.generator_updates},
+            average=settings.average_weights,
         )
-
-
-def _adam(settings: TrainSettings, updates: int) -> keras.optimizers.Optimizer:
-    rate = settings.lr
-    if settings.lr_schedule == "cosine":
-        warm_up = int(_WARM_UP_SHARE * updates)
-        first = rate / (warm_up + 1)
-        rate = keras.optimizers.schedules.CosineDecay(
-            first, max(updates - warm_up, 1), warmup_target=rate, warmup_steps=warm_up
-        )
-    return keras.optimizers.Adam(rate, beta_1=0.5, epsilon=1e-8)

@@ -41,7 +41,6 @@ class Units:
     """How a model sees frames: its z-score constants, as (shift, scale) by image type, and its choice of inputs."""
 
     z_scores: Mapping[str, tuple[float, float]] = field(default_factory=lambda: dict(sevir.Z_SCORES))
-    log_lightning: bool = False
     last_radar: bool = False
 
     @classmethod
@@ -49,7 +48,7 @@ class Units:
         """With the constants stored in `state`, or else the official ones."""
         stored = {name: (state or {}).get(f"z_scores/{name}", pair) for name, pair in sevir.Z_SCORES.items()}
         z_scores = {name: (float(shift), float(scale)) for name, (shift, scale) in stored.items()}
-        return cls(z_scores, settings.log_lightning, settings.last_radar)
+        return cls(z_scores, settings.last_radar)
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {f"z_scores/{name}": np.array(pair) for name, pair in self.z_scores.items()}
@@ -61,8 +60,6 @@ class Units:
     def inputs(self, stored: Stored) -> tf.Tensor:
         """Missing and impossible values become their channel's mean."""
         ir069, ir107, lightning = (self._z_score(stored[name], name)[0] for name in sevir.SATELLITE_TYPES)
-        if self.log_lightning:
-            lightning = tf.math.log1p(tf.nn.relu(lightning))
         channels = [ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])]
         if self.last_radar:
             channels += self._from_last_radar(stored, ir107) if "last_vil" in stored else [tf.zeros_like(ir107)] * 3

@@ -12,6 +12,7 @@ import pytest
 
 from sevir_tf.runs.checkpoints import Checkpoints
 from tests.commands import arguments, sevir_tf, start, wait_until
+from tests.golden import relative_error
 
 ON_TWO_DEVICES = """
 import json, sys
@@ -78,7 +79,7 @@ def test_two_devices_train_and_score_as_one(training, scoring, alone, tmp_path):
     assert_follows(tmp_path / "run", alone)
     states = [Checkpoints(folder).latest() for folder in (tmp_path / "run", alone)]
     for name in (name for name in states[0] if "stema" in name):  # Adam's steps would hide a wrong scale.
-        assert states[0][name] == pytest.approx(states[1][name], rel=1e-2, abs=1e-6), name
+        assert relative_error(states[0][name], states[1][name]) < 1e-2, name
     assert sevir_tf("evaluate", output=tmp_path / "one.csv", **scoring) == 0
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / f"{name}_events.csv") for name in ("one", "two")))
 

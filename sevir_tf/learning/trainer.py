@@ -11,12 +11,13 @@ import tensorflow as tf
 
 from sevir_tf.cluster import Cluster
 from sevir_tf.errors import DivergedError
+from sevir_tf.learning.averaging import WeightAverage
 from sevir_tf.learning.loss_scale import LossScale
 from sevir_tf.learning.objectives import Objective
 from sevir_tf.learning.rules import Rule
 from sevir_tf.networks.kernels import Kernels
 from sevir_tf.networks.network import restore
-from sevir_tf.runs.checkpoints import State
+from sevir_tf.runs.checkpoints import AVERAGE, State
 
 STATISTICS_MOMENTUM = 0.9
 
@@ -39,10 +40,12 @@ class Trainer:
         *,
         batches_per_step: int = 1,
         update_every: Mapping[str, int] | None = None,
+        average: bool = False,
     ) -> None:
         self.objective, self._rule, self._optimizers, self._prepare = objective, rule, optimizers, prepare
         self._cluster, self._batches_per_step, self._update_every = cluster, batches_per_step, update_every or {}
         self._scale = LossScale() if kernels.precision == "mixed_float16" else None
+        self._average = WeightAverage(objective.variables()) if average else None
         for network, optimizer in optimizers.items():
             optimizer.build(list(objective.networks[network].named_weights().values()))
         # Only the pure function may be compiled: what reaches across devices must stay outside it.
@@ -79,7 +82,9 @@ class Trainer:
         return {"loss_scale": self._scale.value, "skipped_steps": self._scale.skipped_steps} if self._scale else {}
 
     def model_state(self) -> State:
-        return {name: variable.numpy() for name, variable in self.objective.variables().items()}
+        """The model to use, which is the average of the recent ones if that is kept."""
+        variables = self._average.variables if self._average else self.objective.variables()
+        return {name: variable.numpy() for name, variable in variables.items()}
 
     def state(self) -> State:
         """All that the next step depends on."""
@@ -93,11 +98,16 @@ class Trainer:
             self._scale = LossScale(value, int(steady_steps), int(skipped_steps))
 
     def _variables(self) -> dict[str, keras.Variable]:
-        return self.objective.variables() | {
-            f"optimizer/{network}/{variable.name}": variable
-            for network, optimizer in self._optimizers.items()
-            for variable in optimizer.variables
-        }
+        averages = self._average.variables if self._average else {}
+        return (
+            self.objective.variables()
+            | {f"{AVERAGE}{name}": variable for name, variable in averages.items()}
+            | {
+                f"optimizer/{network}/{variable.name}": variable
+                for network, optimizer in self._optimizers.items()
+                for variable in optimizer.variables
+            }
+        )
 
     def _differentiate_batch(self, weights: Any, batch: Any, scale: tf.Tensor | float) -> dict[str, Any]:
         outcome, gradients = self._rule(self.objective, weights, batch, scale)
@@ -138,3 +148,5 @@ class Trainer:
             for name, average in self.objective.networks[network].named_statistics().items():
                 average.assign(STATISTICS_MOMENTUM * average + (1 - STATISTICS_MOMENTUM) * values[name])
         self.objective.after_update()
+        if self._average:
+            self._average.update(next(iter(self._optimizers.values())).iterations)

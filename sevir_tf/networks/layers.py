@@ -14,11 +14,11 @@ class _KernelLayer(keras.layers.Layer):
     Averaging them over steps is the trainer's job, since only it knows what a step is.
     """
 
-    def __init__(self, name: str, kernels: Kernels, shape: tuple[int, ...], gain: float = 1 / 3) -> None:
+    def __init__(self, name: str, kernels: Kernels, shape: tuple[int, ...]) -> None:
         super().__init__(name=name, dtype=kernels.precision, autocast=False)
         self.kernels = kernels
-        # A gain of 1/3 is PyTorch's default, which the thesis's learning rates were chosen for.
-        self.kernel = self._add("kernel", keras.initializers.VarianceScaling(gain, "fan_in", "uniform"), shape)
+        # PyTorch's default scale, which the thesis's learning rates were chosen for.
+        self.kernel = self._add("kernel", keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform"), shape)
         self.built = True
 
     def _add(self, name: str, initializer: object, shape: tuple[int, ...], trainable: bool = True) -> keras.Variable:
@@ -63,7 +63,7 @@ class Convolution(_KernelLayer):
         leak: float | None = 0.0,
         spectral: bool = False,
     ) -> None:
-        super().__init__(name, kernels, (size, size, *channels), 2.0 if not batch_norm and leak == 0 else 1 / 3)
+        super().__init__(name, kernels, (size, size, *channels))
         self.stride, self.batch_norm, self.leak, self.spectral = stride, batch_norm, leak, spectral
         if batch_norm:
             self._add_batch_norm(channels[1], epsilon)

@@ -13,6 +13,8 @@ from sevir_tf import outputs
 from sevir_tf.errors import UserError
 
 State = dict[str, NDArray[Any]]
+AVERAGE = "average/"
+"""Begins the names of the averaged weights, in a state that also has the current ones."""
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ class Checkpoints:
         if state is None and self.best_path.exists():
             logger.warning("Using the latest checkpoint in place of the best.")
         if state := state or self.latest():
-            return state
+            return state | {name.removeprefix(AVERAGE): state[name] for name in state if name.startswith(AVERAGE)}
         raise UserError(f"{self.folder.parent} has no checkpoint yet. Let it train further.")
 
     def _by_step(self) -> list[Path]:

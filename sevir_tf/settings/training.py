@@ -26,16 +26,14 @@ class TrainSettings(RunSettings):
     """Add this many times (1 - CSI), made smooth and averaged over the six thresholds, to the pixel error."""
     lr: Rate = 2e-4
     """Adam's learning rate."""
-    lr_schedule: Literal["constant", "cosine"] = "constant"
-    """cosine warms the rate up, and then lowers it to zero at the last step."""
+    average_weights: bool = False
+    """Validate and keep an average of the weights over about the last tenth of the steps so far."""
     architecture: Literal["thesis", "official"] = "thesis"
     """The generator: the thesis's U-Net, or that of the official baselines."""
     width: Annotated[int, Field(ge=1, le=256)] = 32
     """Channels of the generator's first block."""
     last_radar: bool = False
     """Give the network the last support frame's radar, moved along with the clouds. It still works without."""
-    log_lightning: bool = False
-    """Compress flash counts by a logarithm, since real ones pass 200 standard deviations."""
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 20
     """Frames per step of joint training, over all devices."""
     meta_batch_size: Annotated[int, Field(ge=1, le=4096)] = 2
@@ -116,8 +114,9 @@ class TrainSettings(RunSettings):
         refusals |= {
             "--train_data takes the place of --sevir_data. Give one of them.": self.train_data and self.sevir_data,
             "--encoder and --model both give initial weights. Give one of them.": self.encoder and self.model,
-            "--encoder fits the thesis's U-Net on plain lightning counts. Give --architecture thesis and "
-            "--log_lightning false.": self.encoder and (self.architecture != "thesis" or self.log_lightning),
+            "--encoder fits the thesis's U-Net only. Give --architecture thesis.": (
+                self.encoder and self.architecture != "thesis"
+            ),
             f"--width {self.width} is odd, and the thesis's U-Net halves it. Give an even number.": (
                 self.width % 2 and self.architecture == "thesis" and not self.model
             ),

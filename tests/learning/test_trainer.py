@@ -30,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("eagerly")
 def prepare(storms, **changes):
     settings = TrainSettings.parse(TINY | {"sevir_data": storms, "batch_size": 2} | changes)
     batches = list(itertools.islice(open_corpus(settings).batches(0, Share(), 1), 4))
-    return settings, build_trainer(settings, Units(), Cluster(), 10), batches
+    return settings, build_trainer(settings, Units(), Cluster()), batches
 
 
 def changed(before, after, prefix):
@@ -59,6 +59,18 @@ def test_the_discriminator_is_updated_once_in_several_steps(storms):
         trainer.step(step, iter(batches))
         moves.append([changed(before, trainer.state(), network) for network in ("generator/", "discriminator/")])
     assert moves == [[True, False], [True, True]]
+
+
+def test_the_model_to_use_is_an_average_that_favours_recent_steps(storms):
+    _, trainer, batches = prepare(storms, optimization="joint", average_weights=True, lr=0.1)
+    kernels = []
+    for step in (1, 2):
+        trainer.step(step, iter(batches))
+        kernels.append(trainer.state()["generator/head/kernel"])
+    assert not np.allclose(*kernels)
+    np.testing.assert_allclose(
+        trainer.model_state()["generator/head/kernel"], 0.1 * kernels[0] + 0.9 * kernels[1], 1e-5
+    )
 
 
 def test_an_overflowing_step_is_skipped_and_counted(storms):

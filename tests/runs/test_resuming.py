@@ -16,7 +16,7 @@ from tests.commands import TINY, sevir_tf, start, wait_until
 
 KILLS = int(os.environ.get("KILLS", 2))
 STEPS = 40 * (KILLS + 2)
-SETTINGS = TINY | {"optimization": "joint", "batch_size": 3, "lr_schedule": "cosine", "max_steps": STEPS}
+SETTINGS = TINY | {"optimization": "joint", "batch_size": 3, "average_weights": True, "max_steps": STEPS}
 SETTINGS |= {"log_every": 3, "checkpoint_every": 4, "validate_every": 25}
 
 
