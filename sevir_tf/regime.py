@@ -4,19 +4,23 @@ from sevir_tf.data import sevir
 from sevir_tf.learning import objectives, rules
 from sevir_tf.learning.adaptation import RATE, InnerLoop
 from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.network import Network
 from sevir_tf.networks.official import OfficialUNet
 from sevir_tf.networks.patchgan import PatchGAN
 from sevir_tf.networks.unet import UNet
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.units import Units
 
-_GENERATORS = {"thesis": UNet, "official": OfficialUNet}
 _CSI_SOFTNESS = 6.0
 """In VIL codes."""
 
 
 def build_objective(settings: TrainSettings, kernels: Kernels, units: Units) -> objectives.Objective:
-    generator = _GENERATORS[settings.architecture](kernels, settings.width, units.input_channels)
+    generator: Network
+    if settings.architecture == "official":
+        generator = OfficialUNet(kernels, settings.width, units.input_channels)
+    else:
+        generator = UNet(kernels, settings.width, units.input_channels, settings.batch_norm)
     objective: objectives.Objective
     if settings.adversarial:
         width = settings.discriminator_width or 2 * settings.width

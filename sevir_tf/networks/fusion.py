@@ -55,6 +55,16 @@ def apply_linear(forward: LinearMap, transpose: LinearMap, images: tf.Tensor) ->
     return mapped(images)
 
 
+def already_computed(value: tf.Tensor, expression: tf.Tensor) -> tf.Tensor:
+    """`value`, with the derivatives of the `expression` that it equals. XLA then drops the expression itself."""
+
+    @tf.custom_gradient
+    def chosen(value: tf.Tensor, expression: tf.Tensor) -> tuple[tf.Tensor, Operation]:
+        return tf.identity(value), lambda cotangent: (None, cotangent)
+
+    return chosen(value, expression)
+
+
 def sum_pixels(*images: tf.Tensor) -> Sequence[tf.Tensor]:
     """Sum several (N, H, W, C) tensors to (C,) in one pass over memory. Only inside a fused operation.
 

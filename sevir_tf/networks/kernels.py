@@ -92,13 +92,29 @@ def _sum_each(*images: tf.Tensor) -> Sequence[tf.Tensor]:
 
 def _pool_by_reshaping(images: tf.Tensor) -> Sequence[tf.Tensor]:
     _, height, width, channels = images.shape
-    return [tf.reduce_max(tf.reshape(images, [-1, height // 2, 2, width // 2, 2, channels]), [2, 4])]
+    blocks = tf.reshape(images, [-1, height // 2, 2, width // 2, 2, channels])
+    pairs = tf.maximum(blocks[:, :, 0], blocks[:, :, 1])  # XLA's derivatives of reduce_max are many times slower.
+    return [tf.maximum(pairs[:, :, :, 0], pairs[:, :, :, 1])]
 
 
 # Cached, so that layers of one shape share a compiled kernel.
 @functools.cache
 def _fused_normalise(leak: float, epsilon: float) -> fusion.Operation:
-    return fusion.fuse(lambda *inputs: _normalise(leak, epsilon, fusion.sum_pixels, fusion.spread_over_pixels, *inputs))
+    """The sums are taken apart and passed in, so that no derivative has to take them again."""
+
+    @fusion.compile_with_xla
+    def sums(images: tf.Tensor, gamma: tf.Tensor) -> Sequence[tf.Tensor]:
+        values = tf.cast(images, gamma.dtype)
+        return fusion.sum_pixels(values, values * values)
+
+    @fusion.fuse
+    def normalise(images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, *known: tf.Tensor) -> Sequence[tf.Tensor]:
+        def sum_pixels(*terms: tf.Tensor) -> Sequence[tf.Tensor]:
+            return list(map(fusion.already_computed, known, fusion.sum_pixels(*terms)))
+
+        return _normalise(leak, epsilon, sum_pixels, fusion.spread_over_pixels, images, gamma, beta)
+
+    return lambda images, gamma, beta: normalise(images, gamma, beta, *sums(*map(tf.stop_gradient, (images, gamma))))
 
 
 @functools.cache

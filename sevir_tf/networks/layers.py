@@ -6,6 +6,11 @@ import tensorflow as tf
 from sevir_tf.networks.kernels import EPSILON, Kernels, activate, scale_and_shift
 from sevir_tf.networks.spectral_norm import spectral_norm
 
+_DEFAULT_GAIN = 1 / 3
+"""PyTorch's, which the thesis's learning rates were chosen for."""
+_RELU_GAIN = 2.0
+"""Keeps the signal's size through a ReLU, where no batch norm restores it."""
+
 
 class _KernelLayer(keras.layers.Layer):
     """A layer with a kernel and, if it asks for one, a batch norm.
@@ -14,11 +19,10 @@ class _KernelLayer(keras.layers.Layer):
     Averaging them over steps is the trainer's job, since only it knows what a step is.
     """
 
-    def __init__(self, name: str, kernels: Kernels, shape: tuple[int, ...]) -> None:
+    def __init__(self, name: str, kernels: Kernels, shape: tuple[int, ...], gain: float = _DEFAULT_GAIN) -> None:
         super().__init__(name=name, dtype=kernels.precision, autocast=False)
         self.kernels = kernels
-        # PyTorch's default scale, which the thesis's learning rates were chosen for.
-        self.kernel = self._add("kernel", keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform"), shape)
+        self.kernel = self._add("kernel", keras.initializers.VarianceScaling(gain, "fan_in", "uniform"), shape)
         self.built = True
 
     def _add(self, name: str, initializer: object, shape: tuple[int, ...], trainable: bool = True) -> keras.Variable:
@@ -42,6 +46,9 @@ class _KernelLayer(keras.layers.Layer):
 
     def _convolve(self, images: tf.Tensor, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
         images, kernel = tf.cast(images, self.compute_dtype), tf.cast(kernel, self.compute_dtype)
+        if kernel.shape[0] == 1:  # Twice as fast as oneDNN's 1x1 convolution.
+            pixels = tf.reshape(images, [-1, images.shape[-1]]) @ tf.reshape(kernel, kernel.shape[2:])
+            return tf.reshape(pixels, [-1, *images.shape[1:3], kernel.shape[-1]])
         if stride == 1 and kernel.shape[0] % 2 == 0:  # Here "SAME" would pad one side by 2.
             return tf.nn.conv2d(tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]]), kernel, 1, "VALID")
         return tf.nn.conv2d(images, kernel, stride, "SAME")
@@ -63,7 +70,8 @@ class Convolution(_KernelLayer):
         leak: float | None = 0.0,
         spectral: bool = False,
     ) -> None:
-        super().__init__(name, kernels, (size, size, *channels))
+        gain = _RELU_GAIN if leak == 0 and not batch_norm else _DEFAULT_GAIN
+        super().__init__(name, kernels, (size, size, *channels), gain)
         self.stride, self.batch_norm, self.leak, self.spectral = stride, batch_norm, leak, spectral
         if batch_norm:
             self._add_batch_norm(channels[1], epsilon)
@@ -110,12 +118,19 @@ class Doubling(_KernelLayer):
 
 
 class Block(keras.layers.Layer):
-    """Twice a 3x3 convolution, batch norm and ReLU, through `channels` = (in, middle, out)."""
+    """Twice a 3x3 convolution, batch norm (or a bias) and ReLU, through `channels` = (in, middle, out)."""
 
-    def __init__(self, name: str, kernels: Kernels, channels: tuple[int, int, int], epsilon: float = EPSILON) -> None:
+    def __init__(
+        self,
+        name: str,
+        kernels: Kernels,
+        channels: tuple[int, int, int],
+        batch_norm: bool = True,
+        epsilon: float = EPSILON,
+    ) -> None:
         super().__init__(name=name, dtype=kernels.precision, autocast=False)
-        self.first = Convolution(f"{name}a", kernels, channels[:2], epsilon=epsilon)
-        self.second = Convolution(f"{name}b", kernels, channels[1:], epsilon=epsilon)
+        self.first = Convolution(f"{name}a", kernels, channels[:2], batch_norm=batch_norm, epsilon=epsilon)
+        self.second = Convolution(f"{name}b", kernels, channels[1:], batch_norm=batch_norm, epsilon=epsilon)
         self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:

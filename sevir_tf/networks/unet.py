@@ -11,12 +11,12 @@ from sevir_tf.networks.network import Network
 class Encoder(keras.layers.Layer):
     """The contracting half. Returns the features at each of five resolutions, the finest first."""
 
-    def __init__(self, kernels: Kernels, width: int, input_channels: int = 3) -> None:
+    def __init__(self, kernels: Kernels, width: int, input_channels: int = 3, batch_norm: bool = True) -> None:
         super().__init__(name="encoder", dtype=kernels.precision, autocast=False)
         self.kernels = kernels
-        self.stem = Block("stem", kernels, (input_channels, width, width))
+        self.stem = Block("stem", kernels, (input_channels, width, width), batch_norm)
         self.blocks = [
-            Block(f"down{level}", kernels, (before * width, after * width, after * width))
+            Block(f"down{level}", kernels, (before * width, after * width, after * width), batch_norm)
             for level, (before, after) in enumerate([(1, 2), (2, 4), (4, 8), (8, 8)], start=1)
         ]
         self.built = True
@@ -31,14 +31,14 @@ class Encoder(keras.layers.Layer):
 class UNet(Network):
     """(N, H, W, 3) z-scored inputs to (N, 2H, 2W, 1) z-scored radar, for H and W divisible by 16."""
 
-    def __init__(self, kernels: Kernels, width: int = 32, input_channels: int = 3) -> None:
+    def __init__(self, kernels: Kernels, width: int = 32, input_channels: int = 3, batch_norm: bool = True) -> None:
         super().__init__(kernels, "generator")
-        self.encoder = Encoder(kernels, width, input_channels)
+        self.encoder = Encoder(kernels, width, input_channels, batch_norm)
         self.blocks = [
-            Block(f"up{level}", kernels, (before * width, middle * width, after * width))
+            Block(f"up{level}", kernels, (before * width, middle * width, after * width), batch_norm)
             for level, (before, middle, after) in enumerate([(16, 8, 4), (8, 4, 2), (4, 2, 1), (2, 1, 1)], start=1)
         ]
-        self.last_block = Block("up5", kernels, (width, width // 2, width))
+        self.last_block = Block("up5", kernels, (width, width // 2, width), batch_norm)
         self.head = Convolution("head", kernels, (width, 1), size=1, batch_norm=False, leak=None)
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:

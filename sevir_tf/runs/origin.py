@@ -12,7 +12,7 @@ from sevir_tf.runs.encoder import open_encoder
 from sevir_tf.runs.model import open_model
 from sevir_tf.settings.training import TrainSettings
 
-_NETWORK_SETTINGS = {"architecture", "width", "last_radar"}
+_NETWORK_SETTINGS = {"architecture", "width", "batch_norm", "last_radar"}
 _FIRST_KERNEL = "generator/stema/kernel"
 
 

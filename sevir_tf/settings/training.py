@@ -32,6 +32,8 @@ class TrainSettings(RunSettings):
     """The generator: the thesis's U-Net, or that of the official baselines."""
     width: Annotated[int, Field(ge=1, le=256)] = 32
     """Channels of the generator's first block."""
+    batch_norm: bool = True
+    """false gives the thesis's U-Net biases instead, so that what it learns on crops carries over to whole frames."""
     last_radar: bool = False
     """Give the network the last support frame's radar, moved along with the clouds. It still works without."""
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 20
@@ -114,8 +116,11 @@ class TrainSettings(RunSettings):
         refusals |= {
             "--train_data takes the place of --sevir_data. Give one of them.": self.train_data and self.sevir_data,
             "--encoder and --model both give initial weights. Give one of them.": self.encoder and self.model,
-            "--encoder fits the thesis's U-Net only. Give --architecture thesis.": (
-                self.encoder and self.architecture != "thesis"
+            "--encoder fits the thesis's U-Net only. Give --architecture thesis and --batch_norm true.": (
+                self.encoder and (self.architecture != "thesis" or not self.batch_norm)
+            ),
+            "--architecture official has batch norm. Leave --batch_norm out.": (
+                self.architecture == "official" and not self.batch_norm
             ),
             f"--width {self.width} is odd, and the thesis's U-Net halves it. Give an even number.": (
                 self.width % 2 and self.architecture == "thesis" and not self.model
