@@ -1,5 +1,6 @@
 """Predicting and adapting as pure graph functions, shared by the Python API and the SavedModel."""
 
+import dataclasses
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -28,6 +29,8 @@ class Parameters(NamedTuple):
 
 class Inference:
     def __init__(self, settings: TrainSettings, kernels: Kernels, units: Units) -> None:
+        # Without second derivatives, oneDNN's own layers are as fast as compiled ones, and start at once.
+        kernels = dataclasses.replace(kernels, xla="step" if kernels.xla == "step" else "nothing", second_order=False)
         self.settings, self.kernels, self._units = settings, kernels, units
         self._objective = regime.build_objective(settings, kernels, units)
 
@@ -39,7 +42,7 @@ class Inference:
 
     def predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
         """VIL codes. The statistics are given, so no frame affects another."""
-        count = tf.shape(frames["lght"])[0]
+        count = frames["lght"].shape[0] or tf.shape(frames["lght"])[0]
         frames = {**frames, **{name: tf.repeat(image, count, 0) for name, image in parameters.last_frame.items()}}
         prediction, _ = self._objective.networks[GENERATOR].apply(
             parameters.weights[GENERATOR], self._units.inputs(frames), parameters.statistics[GENERATOR]

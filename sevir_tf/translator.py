@@ -9,7 +9,6 @@ import tensorflow as tf
 from numpy.typing import ArrayLike, NDArray
 
 from sevir_tf.data import sevir
-from sevir_tf.data.pipeline import frame_specs
 from sevir_tf.errors import UserError
 from sevir_tf.inference import Inference, Parameters, frames_with_radar
 from sevir_tf.networks.kernels import Kernels
@@ -30,11 +29,10 @@ class Translator:
         self.settings = settings
         self._inference = inference = Inference(settings, kernels, Units.of(settings, state))
         self._parameters = inference.parameters(state)
-        specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._parameters)
-        self._predict = tf.function(
-            kernels.compile(inference.predict), [specs, frame_specs(None, sevir.SATELLITE_TYPES)], autograph=False
+        # Each number of frames gets a graph of its own, since fixed shapes run faster.
+        self._predict, self._adapt = (
+            tf.function(kernels.compile(function), autograph=False) for function in (inference.predict, inference.adapt)
         )
-        self._adapt = tf.function(kernels.compile(inference.adapt), autograph=False)
 
     @classmethod
     def of(cls, model: StoredModel, kernels: Kernels) -> Self:
@@ -47,7 +45,7 @@ class Translator:
         arrays = _checked(frames, sevir.SATELLITE_TYPES)
         vil = np.empty((len(arrays["lght"]), sevir.SIZES["vil"], sevir.SIZES["vil"], 1), np.float32)
         for start in range(0, len(vil), batch_size):
-            batch = {name: images[start : start + batch_size].astype(np.float32) for name, images in arrays.items()}
+            batch = {name: _as_tensor(images[start : start + batch_size]) for name, images in arrays.items()}
             vil[start : start + batch_size] = self._predict(self._parameters, batch)
         return vil
 
@@ -56,7 +54,7 @@ class Translator:
         arrays = _checked(support, sevir.IMAGE_TYPES)
         if not len(arrays["vil"]):
             raise UserError("The support set is empty. Give at least one frame, or predict without adapting.")
-        usable = frames_with_radar({name: tf.constant(images.astype(np.float32)) for name, images in arrays.items()})
+        usable = frames_with_radar({name: _as_tensor(images) for name, images in arrays.items()})
         return self._with(self._adapt(self._parameters, usable)) if len(usable["vil"]) else self
 
     def with_state(self, state: State) -> Self:
@@ -67,6 +65,10 @@ class Translator:
         other = copy.copy(self)
         other._parameters = parameters
         return other
+
+
+def _as_tensor(images: NDArray[np.number]) -> tf.Tensor:
+    return tf.constant(images.astype(np.float32, copy=False))
 
 
 def _checked(frames: Mapping[str, ArrayLike], types: Sequence[str]) -> dict[str, NDArray[np.number]]:

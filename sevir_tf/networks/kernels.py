@@ -22,6 +22,8 @@ class Kernels:
     """What XLA compiles: nothing, each large layer between the convolutions, or the caller's whole step."""
     fuse_from: int = 200_000
     """The number of values from which a layer repays the time to compile it."""
+    second_order: bool = True
+    """False promises that nothing is differentiated twice, or through batch statistics, for a faster kernel."""
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """A pure function under XLA, if whole steps are compiled."""
@@ -33,6 +35,8 @@ class Kernels:
         """Batch norm and a leaky ReLU. Also returns the batch's mean and variance, both differentiable."""
         if self._fuses(images):
             return _fused_normalise(leak, epsilon)(images, gamma, beta)
+        if not self.second_order and self.xla != "step":
+            return _normalise_natively(leak, epsilon, images, gamma, beta)
         return _normalise(leak, epsilon, _sum_each, lambda _, *vectors: vectors, images, gamma, beta)
 
     def pool(self, images: tf.Tensor) -> tf.Tensor:
@@ -78,12 +82,26 @@ def _normalise(
     beta: tf.Tensor,
 ) -> Sequence[tf.Tensor]:
     values = tf.cast(images, gamma.dtype)
-    count = tf.cast(images.shape[:-1].num_elements() or tf.reduce_prod(tf.shape(images)[:-1]), gamma.dtype)
+    count = _count_pixels(images, gamma.dtype)
     total, total_of_squares = sum_pixels(values, values * values)
     mean = total / count
     variance = tf.nn.relu(total_of_squares / count - mean * mean)  # Rounding can leave it just below zero.
     scale, shift = spread(images.shape, *scale_and_shift(gamma, beta, mean, variance, epsilon))
     return tf.cast(activate(values * scale + shift, leak), images.dtype), mean, variance
+
+
+def _normalise_natively(
+    leak: float, epsilon: float, images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor
+) -> Sequence[tf.Tensor]:
+    unused = tf.zeros([0])
+    normalised, mean, unbiased, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=images, scale=gamma, offset=beta, mean=unused, variance=unused, epsilon=epsilon
+    )
+    return activate(normalised, leak), mean, unbiased * (1 - 1 / _count_pixels(images, gamma.dtype))
+
+
+def _count_pixels(images: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    return tf.cast(images.shape[:-1].num_elements() or tf.reduce_prod(tf.shape(images)[:-1]), dtype)
 
 
 def _sum_each(*images: tf.Tensor) -> Sequence[tf.Tensor]:
