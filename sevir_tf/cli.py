@@ -16,7 +16,7 @@ from sevir_tf.settings.base import RUN_FACTS, Settings
 from sevir_tf.settings.files import read_yaml
 
 COMMANDS = {
-    "demo": "Simulate storms, then meta-train, evaluate and export a small model.",
+    "demo": "Simulate storms, then train, evaluate and export a small model.",
     "simulate": "Write simulated storms as an archive in SEVIR's format.",
     "fetch": "Download some events of the public SEVIR archive, as a small archive.",
     "inspect": "Say which events an archive has in each split, and why others are left out.",

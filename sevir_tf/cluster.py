@@ -17,6 +17,8 @@ from sevir_tf.errors import StoppedError, UserError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_FIRST_PORT, _TASKS_PER_NODE = 12_000, 16
+
 
 class Cluster:
     def __init__(self, strategy: tf.distribute.Strategy | None = None) -> None:
@@ -72,13 +74,18 @@ class Cluster:
 
 @contextmanager
 def joined() -> Iterator[Cluster]:
-    """The job's cluster, with the loss of a worker reported in plain words.
+    """The job's cluster, with a lost worker or a lack of room reported in plain words.
 
     Enter it before any other TensorFlow operation. It waits for the other workers.
     """
     cluster = _join()
     try:
         yield cluster
+    except tf.errors.ResourceExhaustedError as error:
+        raise UserError(
+            "The device is out of memory, or the disk is full. Earlier checkpoints stand. Make room, or lower --crop, "
+            f"--batch_size or --width. TensorFlow says: {error.message[-300:]}"
+        ) from error
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
         if cluster.share.workers == 1:
             raise
@@ -99,9 +106,23 @@ def _find_workers() -> tf.distribute.cluster_resolver.ClusterResolver | None:
         if os.environ.get("TF_CONFIG"):
             resolver = resolvers.TFConfigClusterResolver()
         elif int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
-            resolver = resolvers.SlurmClusterResolver()
+            resolver = _slurm_workers()
         else:
             return None
         return resolver if sum(map(len, resolver.cluster_spec().as_dict().values())) > 1 else None
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, RuntimeError) as error:
         raise UserError(f"Cannot find the workers in TF_CONFIG or Slurm's variables: {error}.") from error
+
+
+def _slurm_workers() -> tf.distribute.cluster_resolver.ClusterResolver:
+    """Each task of the job step is a worker, with all the GPUs that Slurm shows it."""
+    resolvers = tf.distribute.cluster_resolver
+    port = _FIRST_PORT + int(os.environ["SLURM_JOB_ID"]) % 1000 * _TASKS_PER_NODE  # Jobs may share a node.
+    # Only its addresses are used: it shares out GPUs by itself, and fails where there are none.
+    slurm = resolvers.SlurmClusterResolver(
+        port_base=port, gpus_per_node=_TASKS_PER_NODE, gpus_per_task=1, auto_set_gpu=False
+    )
+    addresses, gpus = slurm.cluster_spec(), {"GPU": len(tf.config.get_visible_devices("GPU"))}
+    return resolvers.SimpleClusterResolver(
+        addresses, task_type="worker", task_id=slurm.task_id, num_accelerators=gpus, rpc_layer="grpc"
+    )

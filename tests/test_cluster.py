@@ -25,15 +25,23 @@ print([main(command) for command in json.loads(sys.argv[1])])
 """
 
 
-@contextmanager
-def two_workers(command, **flags):
+def from_tf_config():
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
         cluster = {"worker": [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]}
+    return [{"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": n}})} for n in (0, 1)]
+
+
+def from_slurm():
+    step = {"SLURM_STEP_NODELIST": "127.0.0.1", "SLURM_STEP_NUM_TASKS": "2", "SLURM_STEP_TASKS_PER_NODE": "2"}
+    return [step | {"SLURM_JOB_ID": str(os.getpid()), "SLURM_PROCID": str(n)} for n in (0, 1)]
+
+
+@contextmanager
+def two_workers(command, environments=from_tf_config, **flags):
     with ExitStack() as stack:
         workers = []
-        for index in (0, 1):
-            config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
-            workers.append(stack.enter_context(start(command, env=os.environ | {"TF_CONFIG": config}, **flags)))
+        for environment in environments():
+            workers.append(stack.enter_context(start(command, env=os.environ | environment, **flags)))
             stack.callback(workers[-1].kill)
         yield workers
 
@@ -100,7 +108,7 @@ def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tm
 
 
 def test_two_workers_score_each_event_once_when_the_count_does_not_divide(scoring, tmp_path):
-    with two_workers("evaluate", num_test=1, output=tmp_path / "two.csv", **scoring) as workers:
+    with two_workers("evaluate", from_slurm, num_test=1, output=tmp_path / "two.csv", **scoring) as workers:
         finish(workers)
     assert sevir_tf("evaluate", num_test=1, output=tmp_path / "one.csv", **scoring) == 0
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / f"{name}_events.csv") for name in ("one", "two")))

@@ -3,7 +3,7 @@
 #
 #     sbatch train/slurm.sh --config train/thesis_maml_mae.yaml --sevir_data sevir/ --meta_batch_size 8
 #
-# The workers listen on port 8888 of every interface, without authentication or encryption: use a trusted network.
+# The workers listen on every interface, without authentication or encryption: use a trusted network.
 # The run's folder must be on a shared disk. Submitting the same command again resumes.
 
 #SBATCH --job-name=sevir-tf

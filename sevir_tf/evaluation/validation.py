@@ -3,24 +3,24 @@
 from collections.abc import Callable, Sequence
 
 from sevir_tf.cluster import Cluster
+from sevir_tf.colours import panel
 from sevir_tf.data.cases import Case
 from sevir_tf.data.sampling import Arrays
 from sevir_tf.evaluation import scores, systems
 from sevir_tf.evaluation.tally import tally_all
 from sevir_tf.hardware import choose_kernels
 from sevir_tf.learning.journal import Validation
-from sevir_tf.reports.colours import panel
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.translator import Translator
 
 
 class Validator:
-    """Scores a model as it is meant to be used: adapted if it is meta-trained, else zero-shot."""
+    """Scores a model as it is meant to be used."""
 
     def __init__(self, settings: TrainSettings, cluster: Cluster, cases: Sequence[Callable[[], Case]]) -> None:
         self._settings, self._cluster, self._cases = settings, cluster, cases
-        self._system = "zero_shot" if settings.optimization == "joint" else "adapted"
+        self._system = settings.system
         self._translator: Translator | None = None
 
     def __call__(self, state: State) -> Validation:

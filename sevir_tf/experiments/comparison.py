@@ -114,7 +114,7 @@ def _systems(entry: Entry, wanted: Systems, scores: pd.DataFrame) -> list[str]:
     available = [system for system in _OF_A_MODEL if system in scores.index]
     if wanted == "both" or len(available) == 1:
         return available
-    return ["zero_shot" if entry.train.optimization == "joint" else "adapted"]
+    return [entry.train.system]
 
 
 def _mean_and_spread(seeds: pd.DataFrame) -> dict[str, float]:

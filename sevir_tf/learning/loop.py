@@ -68,6 +68,13 @@ class Loop:
             self.trainer.restore(state)
             self._window = {name: state[_WINDOW + name].tolist() for name in state["window"]}
             logger.info("Resuming %s at step %d.", self.journal.folder, step)
+        elif logged := max(self.journal.metrics.steps(), default=0):
+            if logged > self.checkpoint_every:
+                raise UserError(
+                    f"{self.journal.folder} reached step {logged}, and its checkpoints are gone. "
+                    "Restore them, or choose a new --logdir."
+                )
+            logger.warning("The run ended at step %d, before its first checkpoint. Starting again.", logged)
         return step
 
     def _train_to_checkpoint(

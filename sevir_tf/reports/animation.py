@@ -13,10 +13,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
+from sevir_tf.colours import VIL_STEPS, infrared_colours, vil_colours
 from sevir_tf.data import sevir
 from sevir_tf.prediction.filling import FilledEvent, Role
 from sevir_tf.prediction.grid import Grid
-from sevir_tf.reports.colours import VIL_STEPS, infrared_colours, vil_colours
 
 SHEET_FRAMES = 4
 FRAME_MILLISECONDS = 200

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from sevir_tf.colours import SYSTEM_COLOURS
 from sevir_tf.data import sevir
 from sevir_tf.evaluation import fractions, scores
 from sevir_tf.evaluation.result import Evaluation
-from sevir_tf.reports.colours import SYSTEM_COLOURS
 from sevir_tf.reports.wording import SYSTEM_NAMES, score_name
 
 _MARKERS = {"adapted": "o", "zero_shot": "s", "persistence": "^"}

@@ -4,11 +4,11 @@ from typing import Any
 
 import jinja2
 
+from sevir_tf.colours import SYSTEM_COLOURS
 from sevir_tf.data import sevir
 from sevir_tf.evaluation import bootstrap, examples
 from sevir_tf.evaluation.result import PROTOCOLS, Evaluation, lead_minutes
 from sevir_tf.reports import charts, figures, wording
-from sevir_tf.reports.colours import SYSTEM_COLOURS
 
 
 def render(evaluation: Evaluation) -> str:

@@ -1,5 +1,6 @@
 """A run's CSV logs, one flushed row at a time."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -23,14 +24,15 @@ class StepLog:
         return [_step(row) for row in self._lines()[1:]]
 
     def keep(self, wanted: Callable[[int], bool]) -> None:
-        """Drop the rows of other steps, and a last row that was cut short."""
+        """Drop the rows of other steps, and any that a crash has mangled."""
         lines = self._lines()
         if self.path.exists():
             outputs.write_text(self.path, "".join(lines[:1] + [row for row in lines[1:] if wanted(_step(row))]))
 
     def _lines(self) -> list[str]:
         text = self.path.read_text(encoding="utf-8") if self.path.exists() else ""
-        return [line for line in text.splitlines(keepends=True) if line.endswith("\n") and line.strip()]
+        header, *rows = text.splitlines(keepends=True) or [""]
+        return [header] * header.endswith("\n") + [row for row in rows if re.match(r"\d+,.*\n", row)]
 
 
 def _step(row: str) -> int:

@@ -9,4 +9,4 @@ Systems = Literal["own", "both"]
 
 class TableSettings(Settings):
     systems: Systems = "own"
-    """own shows joint models zero-shot and meta-trained ones adapted; both gives every model a row of each."""
+    """own shows each model as it is validated, zero-shot or adapted; both gives every model a row of each."""

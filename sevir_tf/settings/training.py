@@ -89,6 +89,11 @@ class TrainSettings(RunSettings):
     def adversarial(self) -> bool:
         return self.loss_fn == "gan+mae"
 
+    @property
+    def system(self) -> Literal["adapted", "zero_shot"]:
+        """The use that the model is trained for."""
+        return "zero_shot" if self.optimization == "joint" and not self.last_radar else "adapted"
+
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -92,6 +92,11 @@ def test_a_run_never_restarts_from_nothing(copy, capsys):
     assert "No checkpoint" in capsys.readouterr().err
     assert open_model(copy).state["step"] == 20  # The best one still serves.
 
+    shutil.rmtree(copy / "checkpoints")
+    (copy / "metrics.csv").write_text("step,loss\n500,0.1\n")
+    assert resume(copy, max_steps=600) == 2
+    assert "checkpoints are gone" in capsys.readouterr().err
+
 
 def test_loading_executes_nothing(copy, tmp_path):
     class Trap:

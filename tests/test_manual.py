@@ -1,0 +1,62 @@
+"""The manual's commands, as they are written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from sevir_tf.commands import demo
+from sevir_tf.settings.files import read_yaml
+from sevir_tf.settings.training import TrainSettings
+from tests.commands import sevir_tf
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for recipe in ("train/recommended.yaml", "models/small_unet.yaml"):
+        Path(recipe).parent.mkdir()
+        shutil.copy(ROOT / recipe, recipe)
+    # A later flag wins. The source is a local folder, so the real bucket is never asked.
+    smaller = {"fetch": {"source": storms, "num_events": 3}, "train": {"max_steps": 2, "width": 2, "xla": False}}
+    page, event = ROOT / "docs/tutorial.md", ""
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if line.startswith("EVENT="):
+            event = subprocess.check_output(f"{line}; printf $EVENT", shell=True, text=True)
+        else:
+            _, command, *words = shlex.split(line.replace("$EVENT", event))
+            assert sevir_tf(command, *words, **smaller.get(command, {})) == 0, line
+    assert all(Path(name).is_file() for name in ("scores.html", "storm.nc"))
+    (script,) = blocks(page, "python")
+    exec(script, {})
+    assert capsys.readouterr().out.endswith("(2, 384, 384, 1)\n")
+
+
+def test_the_demo_has_the_recommended_recipe():
+    assert TrainSettings.parse(demo.RECIPE) == TrainSettings.parse(read_yaml(ROOT / "train/recommended.yaml"))
+
+
+def test_a_shortened_demo_learns_to_beat_persistence(tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "EVENTS", 12)
+    monkeypatch.setattr(demo, "SMALL", demo.SMALL | {"max_steps": 200, "batch_size": 10})
+    assert sevir_tf("demo", logdir=tmp_path) == 0
+    scores = pd.read_csv(tmp_path / "scores.csv", index_col="system")
+    assert scores.csi74["adapted"] > scores.csi74["persistence"]
+    assert set(scores.data) == {"simulated"}
+    assert (tmp_path / "saved_model/saved_model.pb").is_file()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_to_a_file_leads_to_one(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
