@@ -9,11 +9,13 @@ Names are imported on first use, so that the command line starts without TensorF
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from sevir_tf import errors
+
 if TYPE_CHECKING:
     from sevir_tf import metrics
     from sevir_tf.api import episodes, load
 
-__all__ = ["episodes", "load", "metrics"]
+__all__ = ["episodes", "errors", "load", "metrics"]
 
 
 def __getattr__(name: str) -> Any:

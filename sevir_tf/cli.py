@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import logging
 import sys
 import typing
 from collections.abc import Sequence
@@ -11,9 +10,10 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from sevir_tf.errors import StoppedError, UserError
-from sevir_tf.settings.base import RUN_FACTS, Settings
-from sevir_tf.settings.files import read_yaml
+from sevir_tf.console import exit_status
+from sevir_tf.errors import UserError
+from sevir_tf.settings.base import Settings
+from sevir_tf.settings.files import read_recipes
 
 COMMANDS = {
     "demo": "Simulate storms, then train, evaluate and export a small model.",
@@ -32,22 +32,11 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns the exit status: 2 for a mistake of the user's, and 128 plus its number after a signal."""
+    """Returns the exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     command = _command_parser().parse_args(arguments[:1] or ["--help"]).command
-    _show_messages()
-    try:
-        module = importlib.import_module(f"sevir_tf.commands.{command}")
-        module.run(parse(command, module.Options, arguments[1:]))
-    except (UserError, OSError) as error:
-        print(f"sevir-tf {command}: {error}", file=sys.stderr)
-        return 2
-    except StoppedError as error:
-        print(f"sevir-tf {command}: {error}", file=sys.stderr)
-        return error.status
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    module = importlib.import_module(f"sevir_tf.commands.{command}")
+    return exit_status(f"sevir-tf {command}", lambda: module.run(parse(command, module.Options, arguments[1:])))
 
 
 def parse(command: str, options: type[Settings], arguments: Sequence[str]) -> Settings:
@@ -72,9 +61,7 @@ def parse(command: str, options: type[Settings], arguments: Sequence[str]) -> Se
         unknown += [] if flags[options.positional] is words else words[1:]
     if unknown and not unknown[0].startswith("-"):
         raise UserError(f"{unknown[0]!r} belongs to no flag. Write --SETTING VALUE, and see --help.")
-    values: dict[str, Any] = {}
-    for path in flags.pop("config", []):
-        values |= {name: value for name, value in read_yaml(Path(path)).items() if name not in RUN_FACTS}
+    values = read_recipes(map(Path, flags.pop("config", [])))
     # Unknown flags go on under their own spelling, for the settings to refuse with a suggestion.
     misspelt = {word.partition("=")[0]: None for word in unknown if word.startswith("-")}
     return options.parse(values | flags | misspelt)
@@ -104,10 +91,3 @@ def _help(field: FieldInfo) -> str:
     shows_default = not field.is_required() and field.default not in (None, ())
     default = f" Default: {str(field.default).lower()}." if shows_default else ""
     return f"{field.description}{default}".replace("%", "%%")
-
-
-def _show_messages() -> None:
-    logger = logging.getLogger("sevir_tf")
-    logger.handlers = [logging.StreamHandler()]
-    logger.setLevel(logging.INFO)
-    logger.propagate = False

@@ -2,8 +2,10 @@
 
 import functools
 import json
+import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -13,6 +15,8 @@ import tensorflow as tf
 
 from sevir_tf.data.sampling import Share
 from sevir_tf.errors import StoppedError, UserError
+
+logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,18 +61,24 @@ class Cluster:
         joined = self.strategy.gather(self.spread([tf.constant(each, tf.float32) for each in lines]), axis=0)
         return [json.loads(each) for each in joined.numpy().astype(np.uint8).tobytes().split(b"\n") if each]
 
-    def divide(self, work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
+    def divide(self, work: Callable[[Iterable[Item]], Result], items: Sequence[Item]) -> list[Result]:
         """Have each device of each worker do `work` on its part of `items`, and gather the JSON results."""
 
-        def on_device(number: int) -> Result:
-            with tf.device(self.devices[number]):
-                return work(items[self.share.worker * len(self.devices) + number :: self.replicas])
+        abandoned = threading.Event()
 
-        if len(self.devices) == 1:  # On this thread, where Ctrl-C is heard.
+        def on_device(number: int) -> Result:
+            own = items[self.share.worker * len(self.devices) + number :: self.replicas]
+            with tf.device(self.devices[number]):
+                return work(item for item in own if not abandoned.is_set())
+
+        if len(self.devices) == 1:
             results = [on_device(0)]
         else:
             with ThreadPoolExecutor(len(self.devices)) as pool:
-                results = list(pool.map(on_device, range(len(self.devices))))
+                try:
+                    results = list(pool.map(on_device, range(len(self.devices))))
+                finally:
+                    abandoned.set()  # After an error or Ctrl-C, the other devices need not finish.
         return [result for of_worker in self.gather(results) for result in of_worker]
 
 
@@ -84,7 +94,8 @@ def joined() -> Iterator[Cluster]:
     except tf.errors.ResourceExhaustedError as error:
         raise UserError(
             "The device is out of memory, or the disk is full. Earlier checkpoints stand. Make room, or lower --crop, "
-            f"--batch_size or --width. TensorFlow says: {error.message[-300:]}"
+            "--width, or the frames per step (--batch_size, or --n_support and --n_query). "
+            f"TensorFlow says: {error.message[-300:]}"
         ) from error
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
         if cluster.share.workers == 1:
@@ -95,6 +106,7 @@ def joined() -> Iterator[Cluster]:
 @functools.cache  # The collectives of two strategies in one process would be taken for each other.
 def _join() -> Cluster:
     if resolver := _find_workers():
+        logger.info("Waiting for all workers to join: %s", resolver.cluster_spec().as_dict())
         return Cluster(tf.distribute.MultiWorkerMirroredStrategy(resolver))
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return Cluster(tf.distribute.MirroredStrategy([device.name for device in devices]) if len(devices) > 1 else None)

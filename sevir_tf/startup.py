@@ -8,13 +8,16 @@ from pathlib import Path
 
 
 def start_tensorflow() -> None:
-    """Import TensorFlow without its start-up notices. Setting TF_CPP_MIN_LOG_LEVEL brings them back."""
-    if "tensorflow" in sys.modules or "TF_CPP_MIN_LOG_LEVEL" in os.environ:
-        return
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    # Some notices are written from C++ before the log level is read.
-    stderr = os.dup(2)
+    if "tensorflow" not in sys.modules and "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
+        _import_quietly()
+    # Recent GPUs would otherwise round float32 to 10 bits.
+    importlib.import_module("tensorflow").config.experimental.enable_tensor_float_32_execution(False)
+
+
+def _import_quietly() -> None:
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    stderr = os.dup(2)  # Some notices are written from C++ before the log level is read.
     gc.disable()  # The import makes many lasting objects, and collecting among them only costs time.
     try:
         with Path(os.devnull).open("w") as nowhere:

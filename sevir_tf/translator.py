@@ -9,7 +9,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike, NDArray
 
 from sevir_tf.data import sevir
-from sevir_tf.errors import UserError
+from sevir_tf.errors import DivergedError, UserError
 from sevir_tf.inference import Inference, Parameters, frames_with_radar
 from sevir_tf.networks.kernels import Kernels
 from sevir_tf.runs.checkpoints import State
@@ -47,6 +47,8 @@ class Translator:
         for start in range(0, len(vil), batch_size):
             batch = {name: _as_tensor(images[start : start + batch_size]) for name, images in arrays.items()}
             vil[start : start + batch_size] = self._predict(self._parameters, batch)
+        if np.isnan(vil.max(initial=0)):
+            raise DivergedError("The prediction is NaN: adapting or training has diverged. Lower --inner_lr or --lr.")
         return vil
 
     def adapt(self, support: Mapping[str, ArrayLike]) -> Self:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sevir_tf import motion
 from sevir_tf.data import sevir
+from sevir_tf.data.last_radar import LAST_RADAR_CHANNELS
 from sevir_tf.settings.training import TrainSettings
 
 Stored = Mapping[str, tf.Tensor]
@@ -55,14 +56,15 @@ class Units:
 
     @property
     def input_channels(self) -> int:
-        return len(sevir.SATELLITE_TYPES) + (3 if self.last_radar else 0)
+        return len(sevir.SATELLITE_TYPES) + (LAST_RADAR_CHANNELS if self.last_radar else 0)
 
     def inputs(self, stored: Stored) -> tf.Tensor:
         """Missing and impossible values become their channel's mean."""
         ir069, ir107, lightning = (self._z_score(stored[name], name)[0] for name in sevir.SATELLITE_TYPES)
         channels = [ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])]
         if self.last_radar:
-            channels += self._from_last_radar(stored, ir107) if "last_vil" in stored else [tf.zeros_like(ir107)] * 3
+            unknown = [tf.zeros_like(ir107)] * LAST_RADAR_CHANNELS
+            channels += self._from_last_radar(stored, ir107) if "last_vil" in stored else unknown
         return tf.concat(channels, -1)
 
     def frames(self, stored: Stored) -> Frames:

@@ -93,7 +93,7 @@ def test_two_devices_train_and_score_as_one(training, scoring, alone, tmp_path):
 
 
 def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tmp_path):
-    flags = training | {"logdir": tmp_path, "checkpoint_every": 2, "max_steps": 100}
+    flags = training | {"logdir": tmp_path, "checkpoint_every": 6, "max_steps": 999}
     with two_workers("train", **flags) as (chief, other):
         wait_until(chief, lambda: any(tmp_path.glob("checkpoints/step-*")))
         other.kill()
@@ -101,10 +101,15 @@ def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tm
         assert chief.returncode == 1, output
         assert "worker was lost" in output
         assert "Traceback" not in output
+    reached = Checkpoints(tmp_path).latest_step()
     with two_workers("train", **flags) as workers:
-        finish(workers)
+        wait_until(workers[0], lambda: Checkpoints(tmp_path).latest_step() > reached)
+        workers[1].terminate()
+        assert workers[1].wait(240) == 143
+        saved = Checkpoints(tmp_path).latest_step()  # Before the other worker has been waited for.
+        assert f"saved at step {saved}." in workers[0].communicate(timeout=240)[0]
     assert_follows(tmp_path, alone)
-    assert pd.read_csv(tmp_path / "metrics.csv").step.tolist() == list(range(1, 101))
+    assert pd.read_csv(tmp_path / "metrics.csv").step.tolist() == list(range(1, saved + 1))
 
 
 def test_two_workers_score_each_event_once_when_the_count_does_not_divide(scoring, tmp_path):

@@ -6,9 +6,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 
+from sevir_tf import episodes, load
 from sevir_tf.commands import demo
 from sevir_tf.settings.files import read_yaml
 from sevir_tf.settings.training import TrainSettings
@@ -53,7 +56,13 @@ def test_a_shortened_demo_learns_to_beat_persistence(tmp_path, monkeypatch):
     scores = pd.read_csv(tmp_path / "scores.csv", index_col="system")
     assert scores.csi74["adapted"] > scores.csi74["persistence"]
     assert set(scores.data) == {"simulated"}
-    assert (tmp_path / "saved_model/saved_model.pb").is_file()
+
+    episode = next(iter(episodes(tmp_path / "storms", n_support=2, n_query=2)))
+    inputs = {f"support_{name}": images for name, images in episode["support"].items()} | episode["query"]
+    del inputs["vil"]
+    exported = tf.saved_model.load(tmp_path / "saved_model")
+    expected = load(tmp_path / "run").adapt(episode["support"]).predict(episode["query"])
+    np.testing.assert_allclose(exported.signatures["adapt_and_predict"](**inputs)["vil"], expected, atol=0.01)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

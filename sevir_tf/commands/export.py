@@ -9,7 +9,7 @@ _CONTENTS = {NOTE, "saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 class Options(Settings):
     model: Location
-    """A run's folder. Its best checkpoint is exported."""
+    """A run's folder, whose best checkpoint is exported, or an official Keras 2 .h5 file."""
     output: Location
     """The SavedModel's folder: new, empty, or an earlier export."""
 

@@ -17,7 +17,7 @@ class Options(ArchiveSettings):
     sevir_data: Location
     """The folder with CATALOG.csv and data/, or data/ itself."""
     model: Location
-    """A run's folder. Its best checkpoint predicts."""
+    """A run's folder, whose best checkpoint predicts, or an official Keras 2 .h5 file."""
     event: str
     """The event's id. Its radar may have outages, or be absent."""
     output: Location

@@ -8,8 +8,14 @@ def run(options: PretrainSettings) -> None:
     from sevir_tf.data.pairs import PairCorpus
     from sevir_tf.runs.folder import RunFolder
 
+    folder = RunFolder(options.logdir)
+    if folder.has_begun and options.decay_epochs == options.nepochs:  # More epochs extend a run on its own schedule.
+        stored = folder.settings("pretrain", PretrainSettings)
+        if stored.decay_epochs < options.decay_epochs:
+            options = options.model_copy(update={"decay_epochs": stored.decay_epochs})
     corpus = PairCorpus(options)
-    RunFolder(options.logdir).check("pretrain", options, corpus.splits)
+    folder.check("pretrain", options, corpus.splits)
+    folder.check_length(options.last_step(corpus.steps_per_epoch))
     start_tensorflow()
     from sevir_tf.pretraining import pretrain
 

@@ -11,6 +11,8 @@ from sevir_tf.data.reader import Crop
 ZERO_SHOT_SHARE = 0.3
 """Of training frames, which get no earlier radar, so that the model also works where there is none."""
 NONE = -1
+LAST_RADAR_CHANNELS = 3
+"""The inputs that `Units` makes of an earlier frame."""
 
 
 def any_earlier_frames(rng: np.random.Generator, count: int, oldest: int) -> NDArray[np.int64]:

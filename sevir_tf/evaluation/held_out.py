@@ -72,12 +72,15 @@ def _flat_frames(path: Path, count: int | None, model: StoredModel) -> HeldOut:
     file = FlatFile(path)
     if model.settings.train_data and model.settings.train_data.resolve() == path.resolve():
         raise UserError(f"The model was trained on --test_data {path}. Give the testing file.")
+    if "training" in path.name.lower():
+        raise UserError(f"By its name, --test_data {path} holds the training period. Give the testing file.")
     seen = model.splits[model.splits.split != "test"]
     if (seen.time_utc > sevir.LAST_TRAINING_TIME).any():
         raise UserError(
             f"The model has seen events after {sevir.LAST_TRAINING_TIME:%Y-%m-%d}, and --test_data {path} has no ids "
             "by which to leave them out. Give --sevir_data."
         )
+    logger.info("A flat file has no ids, so it cannot be checked that the model has not seen its frames.")
     logger.info("The official lpips column is not offered: it needs PyTorch and ImageNet weights.")
     cases = file.cases(range(min(count or file.frames, file.frames)))
     return HeldOut(cases, [], "all_frames", f"flat file {path.name}", file.simulated, [path])

@@ -46,8 +46,9 @@ def averaged_over_events(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
 
 
 def mean_csi(table: pd.DataFrame) -> pd.Series:
-    """Over those of the six thresholds at which anything was observed or predicted."""
-    return table[[f"csi{threshold}" for threshold in sevir.THRESHOLDS]].mean(axis=1)
+    """Over those of the six thresholds that were observed, so that every model is averaged over the same ones."""
+    observed = {each: table[f"csi{each}"].where(table[f"pod{each}"].notna()) for each in sevir.THRESHOLDS}
+    return pd.DataFrame(observed).mean(axis=1)
 
 
 def counts_at(sums: pd.DataFrame, threshold: int) -> contingency.Counts:

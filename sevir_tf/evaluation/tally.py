@@ -2,7 +2,7 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +34,7 @@ def tally_all(
 ) -> pd.DataFrame:
     """One row for each case, frame and system. Each device takes some cases, and every worker gets all rows."""
 
-    def tally_part(part: Sequence[Callable[[], Case]]) -> dict[str, list[Any]]:
+    def tally_part(part: Iterable[Callable[[], Case]]) -> dict[str, list[Any]]:
         columns = defaultdict(list)  # Far smaller than a dictionary for each row.
         for case in read_ahead(operator.call, part, ahead=2):
             for row in tally_case(case, predict(case), spatial):

@@ -1,11 +1,15 @@
 """Validation during training: the same translator and the same scores as `evaluate`."""
 
+import logging
 from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from sevir_tf.cluster import Cluster
 from sevir_tf.colours import panel
 from sevir_tf.data.cases import Case
 from sevir_tf.data.sampling import Arrays
+from sevir_tf.errors import DivergedError
 from sevir_tf.evaluation import scores, systems
 from sevir_tf.evaluation.tally import tally_all
 from sevir_tf.hardware import choose_kernels
@@ -13,6 +17,8 @@ from sevir_tf.learning.journal import Validation
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.translator import Translator
+
+logger = logging.getLogger(__name__)
 
 
 class Validator:
@@ -30,13 +36,19 @@ class Validator:
         pictures: Arrays = {}
 
         def predict(case: Case) -> Arrays:
-            predictions = systems.predict(translator, case, systems=[self._system])
+            try:
+                predictions = systems.predict(translator, case, systems=[self._system])
+            except DivergedError as error:  # Not raised, since other workers are waiting for this one's rows.
+                logger.warning("In validation event %s: %s", case.id, error)
+                return {self._system: np.full(case.query["vil"].shape, np.nan, np.float32)}
             if not pictures:
                 pictures[case.id] = panel(case.query["ir107"][-1], predictions[self._system][-1], case.query["vil"][-1])
             return predictions
 
-        table = scores.pooled(tally_all(self._cluster, self._cases, predict))
+        tallies = tally_all(self._cluster, self._cases, predict)
+        table = scores.pooled(tallies)
         row = table.assign(mean_csi=scores.mean_csi(table)).iloc[0]
-        # Where no threshold was reached at all, CSI says nothing, and counts as 0.
-        error = row.mae if self._settings.best_by == "mae" else -row.fillna(0).mean_csi
+        if tallies.absolute_error.isna().any():
+            row[:] = np.nan  # Which is never the best.
+        error = row.mae if self._settings.best_by == "mae" else -row.mean_csi
         return Validation(float(error), row.to_dict(), next(iter(pictures.values()), None))

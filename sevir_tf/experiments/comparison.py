@@ -35,7 +35,9 @@ def compare(entries: Sequence[Entry], subset: str, protocol: str, systems: Syste
         raise UserError(f"All {len(entries)} runs diverged, so there is nothing to compare. Try a lower lr.")
     _check_same_cases(results)
     first = next(iter(results.values())).scores
-    numbers = first.select_dtypes("number").columns.drop(["events", "frames"])
+    numbers = first.select_dtypes("number").columns.drop(
+        ["events", "frames", "inner_lr", "inner_steps"], errors="ignore"
+    )
     metrics = [name for name in numbers if all(name in each.scores for each in results.values())]
 
     rows, curves = [], {}

@@ -12,9 +12,9 @@ from sevir_tf.experiments.cells import Cell
 from sevir_tf.experiments.grid import Grid, Values
 from sevir_tf.experiments.scored import assignment
 from sevir_tf.runs.origin import with_model_settings
-from sevir_tf.settings.base import RUN_FACTS, ArchiveSettings, Settings
+from sevir_tf.settings.base import ArchiveSettings, Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
-from sevir_tf.settings.files import read_yaml
+from sevir_tf.settings.files import read_recipes
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.training import TrainSettings
 
@@ -84,8 +84,7 @@ def _stage_values(layers: Sequence[Values], prefix: str, folder: Path) -> Values
     for layer in layers:
         own = {name.removeprefix(prefix): value for name, value in layer.items() if _prefix(name) == prefix}
         files = own.pop("config", None) or []
-        for file in files if isinstance(files, list) else [files]:
-            recipes |= {name: value for name, value in read_yaml(folder / str(file)).items() if name not in RUN_FACTS}
+        recipes |= read_recipes(folder / str(file) for file in (files if isinstance(files, list) else [files]))
         named |= own
     return recipes | named
 

@@ -10,7 +10,8 @@ from types import FrameType
 import filelock
 
 from sevir_tf import outputs
-from sevir_tf.errors import DivergedError, StoppedError, UserError
+from sevir_tf.console import exit_status
+from sevir_tf.errors import DivergedError, StoppedError
 from sevir_tf.experiments.cells import Cell, Stage
 from sevir_tf.experiments.scored import DIVERGED, LABEL
 
@@ -47,22 +48,13 @@ def run_cell(cell: Cell) -> None:
 
 
 def _work(cell: Cell) -> None:
-    messages = logging.getLogger("sevir_tf")
-    messages.addHandler(logging.StreamHandler())
-    messages.setLevel(logging.INFO)
-    messages.propagate = False
-    try:
+    def run_stages() -> None:
         for stage in cell.stages:
             _run_stage(stage)
             if stage.diverged:
                 return
-    except (UserError, OSError) as error:
-        sys.exit(str(error))
-    except StoppedError as error:
-        logger.info("%s", error)
-        sys.exit(error.status)
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+
+    sys.exit(exit_status(str(cell), run_stages))
 
 
 def _run_stage(stage: Stage) -> None:

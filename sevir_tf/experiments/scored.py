@@ -18,7 +18,7 @@ DIVERGED = "diverged.txt"
 LABEL = "sweep_label.txt"
 """Beside the runs of a sweep that differ only in seed, with their name."""
 
-_INCIDENTAL = {"logdir", "seed", "log_every", "checkpoint_every"}
+_INCIDENTAL = {"logdir", "seed", "log_every", "checkpoint_every", "verbosity"}
 _CASE = ["id", "first_frame", "frames", "pixels", "hits16", "misses16"]
 
 

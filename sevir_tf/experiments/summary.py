@@ -57,7 +57,7 @@ def markdown(comparison: Comparison) -> str:
         *("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows),
         "",
         "Mean ± standard deviation over seeds, without those that diverged. MAE is in VIL codes. Validation MAE is "
-        "pooled: zero-shot for joint models, and adapted for the others.",
+        "pooled, and of the system that each model is trained for.",
     ]
     if comparison.validation_differs:
         lines.append(f"It is not comparable here, as the runs differ in {', '.join(comparison.validation_differs)}.")

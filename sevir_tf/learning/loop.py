@@ -43,8 +43,6 @@ class Loop:
 
     def run_until(self, last_step: int) -> None:
         step = self._resume()
-        if step > last_step:
-            raise UserError(f"The run is at step {step}, past the {last_step} asked for. Ask for more steps.")
         if step < last_step:
             self.journal.rewind(step, self.log_every)
         if step and self._validates(step, last_step) and self.cluster.gather(self._lacks_validation(step))[0]:
@@ -94,7 +92,8 @@ class Loop:
             stop = max(self.cluster.gather(max(received, default=0)))
             if stop or step == last_step or step % self.checkpoint_every == 0 or self._validates(step, last_step):
                 self._save(step)
-                if stop := stop or max(self.cluster.gather(max(received, default=0))):
+                # Gathered again, for a signal during the save, and so that no worker exits before it is done.
+                if stop := max(self.cluster.gather(max(received, default=0))):
                     raise StoppedError(f"Stopped and saved at step {step}. The same command resumes.", 128 + stop)
                 return step
 
@@ -131,10 +130,16 @@ class Loop:
 
 @contextmanager
 def _deferred_signals() -> Iterator[list[int]]:
-    """Note SIGTERM and Ctrl-C instead of acting on them, so that the step ends and is saved."""
+    """Note SIGTERM and Ctrl-C instead of acting on them, so that the step ends and is saved. A second Ctrl-C acts."""
     received: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
+    handlers = {number: signal.signal(number, note) for number in numbers}
     try:
         yield received
     finally:

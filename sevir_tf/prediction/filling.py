@@ -19,7 +19,6 @@ from sevir_tf.prediction.plan import Gap
 if TYPE_CHECKING:
     from sevir_tf.translator import Translator
 
-MISSING = sevir.MAX_VIL + 1
 Frames = Mapping[str, NDArray[Any]]
 
 
@@ -76,7 +75,7 @@ class FilledEvent:
 def read_frames(reader: EventReader, event: Event) -> Frames:
     """All of an event. Radar that it does not have reads as missing."""
     size = sevir.SIZES["vil"]
-    no_radar = np.full((sevir.EVENT_FRAMES, size, size, 1), MISSING, sevir.DTYPES["vil"])
+    no_radar = np.full((sevir.EVENT_FRAMES, size, size, 1), sevir.MISSING_VIL, sevir.DTYPES["vil"])
     return {"vil": no_radar} | reader.read(event, range(sevir.EVENT_FRAMES), types=tuple(event.sources))
 
 

@@ -48,6 +48,9 @@ class Checkpoints:
             raise UserError(f"No checkpoint in {self.folder} can be resumed. Restore one, or choose a new --logdir.")
         return None
 
+    def latest_step(self) -> int:
+        return max((int(path.stem.removeprefix("step-")) for path in self._by_step()), default=0)
+
     def best(self) -> State | None:
         return _read(self.best_path) if self.best_path.exists() else None
 
@@ -61,7 +64,7 @@ class Checkpoints:
         raise UserError(f"{self.folder.parent} has no checkpoint yet. Let it train further.")
 
     def _by_step(self) -> list[Path]:
-        return sorted(self.folder.glob("step-*.npz"))
+        return sorted(self.folder.glob(f"step-{'[0-9]' * 10}.npz"))
 
 
 def _write(path: Path, state: Mapping[str, Any]) -> None:

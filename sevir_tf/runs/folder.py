@@ -14,6 +14,8 @@ import yaml
 
 from sevir_tf import outputs
 from sevir_tf.errors import UserError
+from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.runs.logs import METRICS
 from sevir_tf.settings.base import DEFAULT_EPOCHS, RUN_FACTS, RunSettings
 from sevir_tf.settings.files import read_yaml
 
@@ -70,7 +72,10 @@ class RunFolder:
             if self.path.exists() and not all(map(_is_scratch, self.path.iterdir())):
                 raise UserError(f"--logdir {self.path} holds files that are not a run. Choose a new or empty folder.")
             return
-        differences = _differences(self.settings(command, type(settings)), settings)
+        stored = self.settings(command, type(settings))
+        if not self.has_begun:  # Such as after running out of memory, where the remedy is another setting.
+            return
+        differences = _differences(stored, settings)
         if not differences and (self.path / SPLITS).exists():
             before, now = (set(zip(table.id, table.split, strict=True)) for table in (self.splits(), splits))
             if changed := sorted({event for event, _ in before ^ now}):
@@ -80,6 +85,16 @@ class RunFolder:
                 f"--logdir {self.path} holds another run: {'; '.join(differences)}. "
                 "Repeat its settings to resume it, or choose a new folder."
             )
+
+    def check_length(self, last_step: int) -> None:
+        if (step := Checkpoints(self.path).latest_step()) > last_step:
+            raise UserError(
+                f"{self.path} is at step {step}, past the {last_step} asked for. Raise --max_steps or --nepochs."
+            )
+
+    @property
+    def has_begun(self) -> bool:
+        return Checkpoints(self.path).folder.exists() or (self.path / METRICS).exists()
 
     @contextmanager
     def claim(self, command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool) -> Iterator[None]:
@@ -96,7 +111,7 @@ class RunFolder:
             facts = {"format_version": FORMAT_VERSION, "command": command, "simulated": simulated}
             config = facts | settings.model_dump(mode="json")
             outputs.write_text(self.path / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-            if not (self.path / SPLITS).exists():
+            if not self.has_begun:
                 outputs.write_text(self.path / SPLITS, splits.to_csv(index=False))
             yield
 

@@ -16,9 +16,13 @@ class StepLog:
         self.path = path
 
     def append(self, step: int, values: Mapping[str, float]) -> None:
-        with self.path.open("a", encoding="utf-8") as file:
-            header = "" if file.tell() else ",".join(["step", *values]) + "\n"
-            file.write(header + ",".join([str(step), *(f"{value:.9g}" for value in values.values())]) + "\n")
+        """The first row decides the columns, also if the run is resumed at a precision that logs others."""
+        with self.path.open("a+", encoding="utf-8") as file:
+            file.seek(0)
+            if not (header := file.readline()):
+                file.write(header := ",".join(["step", *values]) + "\n")
+            cells = (f"{values[name]:.9g}" if name in values else "" for name in header.strip().split(",")[1:])
+            file.write(",".join([str(step), *cells]) + "\n")
 
     def steps(self) -> list[int]:
         return [_step(row) for row in self._lines()[1:]]

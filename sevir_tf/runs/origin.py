@@ -1,16 +1,20 @@
 """What a training run starts from: random weights, a pretrained encoder, or a whole model."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from sevir_tf.data.last_radar import LAST_RADAR_CHANNELS
 from sevir_tf.data.seen import ANY_EVENT, PRETRAIN, is_seen
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.runs.encoder import open_encoder
 from sevir_tf.runs.model import open_model
 from sevir_tf.settings.training import TrainSettings
+
+logger = logging.getLogger(__name__)
 
 _NETWORK_SETTINGS = {"architecture", "width", "batch_norm", "last_radar"}
 _FIRST_KERNEL = "generator/stema/kernel"
@@ -43,7 +47,7 @@ def find_origin(settings: TrainSettings, splits: pd.DataFrame) -> Origin:
         encoder = open_encoder(settings.encoder, settings.width, splits, settings.split == "random")
         state = dict(encoder.state)
         if settings.last_radar:  # Its channels start at zero, so the encoder computes what it did.
-            state[_FIRST_KERNEL] = np.pad(state[_FIRST_KERNEL], [(0, 0), (0, 0), (0, 3), (0, 0)])
+            state[_FIRST_KERNEL] = np.pad(state[_FIRST_KERNEL], [(0, 0), (0, 0), (0, LAST_RADAR_CHANNELS), (0, 0)])
         return Origin(state, pd.concat([splits, encoder.splits], ignore_index=True), encoder.simulated)
     if not settings.model:
         return Origin({}, splits, simulated=False)
@@ -57,6 +61,9 @@ def find_origin(settings: TrainSettings, splits: pd.DataFrame) -> Origin:
             f"--model {settings.model} has seen this run's test event {leaked.id.iloc[0]} or its hours "
             f"({len(leaked):,} in all). Give the same archive, --split and --split_seed as for that model."
         )
+    trained_on = model.splits[model.splits.split.isin(["train", PRETRAIN])]
+    if is_seen(splits[splits.split == "validation"], trained_on, allow_shared_time=True).any():
+        logger.warning("--model %s may have been trained on this run's validation events.", settings.model)
     kept = ("generator/", "z_scores/")
     state = {name: array for name, array in model.state.items() if name.startswith(kept) and not name.endswith("/rate")}
     return Origin(state, pd.concat([splits, seen], ignore_index=True), model.simulated)

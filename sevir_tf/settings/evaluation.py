@@ -16,7 +16,7 @@ class EvaluateSettings(ArchiveSettings):
     test_data: Location | None = None
     """A flat file such as synrad_testing.h5, in place of --sevir_data. All its frames are scored, zero-shot."""
     output: Location | None = None
-    """FILE.csv, with FILE_events.csv, FILE_leads.csv and FILE.html beside it. If not given, SUBSET_PROTOCOL.csv in
+    """FILE.csv, with FILE.html and FILE_{events,intervals,leads}.csv beside it. If not given, SUBSET_PROTOCOL.csv in
     the run, or MODEL_SUBSET_PROTOCOL.csv in the working directory for an .h5 file."""
     report: bool = True
     """false skips the page and the spatial scores (SSIM and FSS), as sweeps do."""

@@ -1,12 +1,14 @@
 """Reading settings from YAML."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from sevir_tf.errors import UserError
+from sevir_tf.settings.base import RUN_FACTS
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
@@ -45,6 +47,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict | None):
         raise UserError(f"{path} does not hold settings. Write one on each line, such as `lr: 0.001`.")
     return {str(name): value for name, value in (values or {}).items()}
+
+
+def read_recipes(paths: Iterable[Path]) -> dict[str, Any]:
+    """The settings of several files, of which a later one wins."""
+    return {name: value for path in paths for name, value in read_yaml(path).items() if name not in RUN_FACTS}
 
 
 def _check_structure(content: bytes) -> None:

@@ -94,6 +94,20 @@ class TrainSettings(RunSettings):
         """The use that the model is trained for."""
         return "zero_shot" if self.optimization == "joint" and not self.last_radar else "adapted"
 
+    def without_effect(self) -> dict[str, str]:
+        """The settings that were changed from their default in vain, each with the reason."""
+        unused = {
+            "joint": ["meta_batch_size", "first_order", "query_norm"],
+            "maml": ["batch_size"],
+            "reptile": ["batch_size", "first_order"],
+        }
+        reasons = dict.fromkeys(unused[self.optimization], f"--optimization {self.optimization}")
+        reasons |= {} if self.adversarial else {"lambda_l1": f"--loss_fn {self.loss_fn}"}
+        return {name: reason for name, reason in reasons.items() if self._is_changed(name)}
+
+    def _is_changed(self, name: str) -> bool:
+        return getattr(self, name) != type(self).model_fields[name].default
+
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -150,7 +164,7 @@ class TrainSettings(RunSettings):
         }
         for name in ("spectral_norm", "generator_updates", "adapt_discriminator"):
             message = f"--{name} {str(getattr(self, name)).lower()} needs a discriminator. Give --loss_fn gan+mae."
-            refusals[message] = not self.adversarial and getattr(self, name) != type(self).model_fields[name].default
+            refusals[message] = not self.adversarial and self._is_changed(name)
         if messages := [message for message, applies in refusals.items() if applies]:
             raise UserError("\n".join(messages))
         return self

@@ -80,7 +80,8 @@ def test_the_thesis_gives_an_empty_event_a_perfect_score():
 def test_a_zero_denominator_gives_nan():
     row = scores.pooled(tallies_of({"A": pixels([0, 0], [80, 0])})).iloc[0]
     assert row[["pod74", "bias74", "csi133", "sucr133", "hss133"]].isna().all()
-    assert row.csi74 == row.sucr74 == scores.mean_csi(row.to_frame().T).iloc[0] == 0
+    assert row.csi74 == row.sucr74 == 0
+    assert scores.mean_csi(row.to_frame().T).isna().all()  # Nothing was observed.
 
 
 def test_hss_holds_at_the_size_of_the_whole_archive():

@@ -5,7 +5,9 @@ import tensorflow as tf
 from sevir_tf import regime
 from sevir_tf.learning import rules
 from sevir_tf.learning.adaptation import adapt
+from sevir_tf.learning.objectives import WithSmoothCsi
 from sevir_tf.networks.kernels import Kernels
+from sevir_tf.units import Frames
 from tests.golden import Problem, flat, relative_error
 
 FLOAT64 = Kernels("float64")
@@ -110,6 +112,13 @@ def test_every_adapting_layer_learns_a_rate_of_its_own():
     gradients = Problem(FLOAT64, learn_inner_lr=True).update().gradients["generator"]
     rates = [float(gradient) for name, gradient in gradients.items() if name.endswith("/rate")]
     assert len(set(rates) - {0}) == 21
+
+
+def test_the_smooth_csi_becomes_the_csi_as_it_sharpens():
+    frames = Frames(None, tf.constant([1.0, 1, 1, 0, 0, 1]), tf.constant([1.0, 1, 1, 1, 1, 0]))
+    loss = WithSmoothCsi(lambda *_: 10.0, weight=2, thresholds=[0.5, 5], softness=1e-3)
+    # At 0.5, two hits, a miss and a false alarm; at 5, nothing. A count of 1 is added above and below.
+    assert float(loss(tf.constant([1.0, 1, 0, 1, 0, 0]), frames)) == pytest.approx(10 + 2 * (1 - (3 / 5 + 1) / 2))
 
 
 def test_reptile_points_from_the_adapted_weights_to_the_initial_ones():

@@ -104,6 +104,8 @@ def test_the_official_testing_command_works(keras2, flat_file, tmp_path, capsys)
         error = np.load(keras2 / "expected.npy").clip(0, 254) - file["vil"][:2]
     assert (row.system, row.mae) == ("zero_shot", pytest.approx(np.abs(error).mean(), abs=0.01))
     assert "lpips" in capsys.readouterr().err
+    (tmp_path / "synrad_training.h5").symlink_to(flat_file)
+    assert commands.sevir_tf("evaluate", model=keras2 / "official.h5", test_data=tmp_path / "synrad_training.h5") == 2
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import sevir_tf
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.runs.logs import StepLog
 from sevir_tf.runs.model import open_model
 from tests import commands
 
@@ -130,3 +131,25 @@ def test_a_run_that_diverges_ends_with_advice_and_a_finite_checkpoint(storms, tm
     assert commands.sevir_tf("train", sevir_data=storms, logdir=tmp_path, max_steps=20, **settings) == 2
     assert "lower --lr" in capsys.readouterr().err
     assert all(np.isfinite(array).all() for name, array in Checkpoints(tmp_path).latest().items() if "/" in name)
+
+
+def test_a_run_that_never_took_a_step_can_start_again_with_other_settings(copy):
+    shutil.rmtree(copy / "checkpoints")
+    (copy / "metrics.csv").unlink()
+    assert resume(copy, optimization="reptile", first_order=False, precision="mixed_float16", max_steps=1) == 0
+    assert open_model(copy).settings.optimization == "reptile"
+    assert list(pd.read_csv(copy / "metrics.csv")) == ["step", "loss", "loss_scale", "skipped_steps"]
+
+
+def test_a_new_limit_below_the_run_s_step_is_refused(copy, capsys):
+    before = contents(copy)
+    assert resume(copy, nepochs=1) == 2
+    assert "is at step 20" in capsys.readouterr().err
+    assert contents(copy) == before
+
+
+def test_a_log_keeps_its_columns(tmp_path):
+    log = StepLog(tmp_path / "log.csv")
+    log.append(1, {"loss": 0.5, "scale": 2})
+    log.append(2, {"other": 7, "loss": 0.25})
+    assert log.path.read_text() == "step,loss,scale\n1,0.5,2\n2,0.25,\n"
