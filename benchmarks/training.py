@@ -1,16 +1,24 @@
 """`sevir-tf train` with default settings, against tuned PyTorch."""
 
+import functools
 import itertools
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.measure import Bench, Row, sevir_tf
 from sevir_tf.runs.logs import METRICS, StepLog
 
 WARM_STEPS = 4
 LOSSES = {"mae": "reconstruction", "gan+mae": "adversarial"}
+REGIMES = {
+    "MAML, `mae`": ("maml", "mae", {}),
+    "MAML, `gan+mae`": ("maml", "gan+mae", {}),
+    "joint, `gan+mae`": ("joint", "gan+mae", {}),
+    "joint, `mae`": ("joint", "mae", {}),
+    "recommended": ("joint", "mae", {"config": "train/recommended.yaml"}),
+}
 
 
 class Training(NamedTuple):
@@ -21,14 +29,25 @@ class Training(NamedTuple):
 
 
 def speed(bench: Bench) -> Iterator[Row]:
-    for frames, optimization, loss in itertools.product([10, 3], ["maml", "joint"], LOSSES):
-        sizes = {"n_support": frames, "n_query": frames, "batch_size": 2 * frames}
-        ours = _train(bench, WARM_STEPS + 1, optimization=optimization, loss_fn=loss, **sizes)
-        seconds = min(ours.warm_steps) / (2 if optimization == "maml" else 1)  # The default meta-batch is 2.
+    for frames in (10, 3):
+        yield from _speed(bench, frames)
+
+
+def _speed(bench: Bench, frames: int) -> Iterator[Row]:
+    @functools.cache
+    def baseline(optimization: str, loss: str) -> Any:
         flags = ["--tuned", "--frames", frames, "--steps", WARM_STEPS]
-        torch = bench.torch("torch_reference", "time", optimization, LOSSES[loss], *flags)
+        return bench.torch("torch_reference", "time", optimization, LOSSES[loss], *flags)
+
+    for name, (optimization, loss, recipe) in REGIMES.items():
+        sizes = {"n_support": frames, "n_query": frames} | (
+            {"batch_size": 2 * frames} if optimization == "joint" else {}
+        )
+        ours = _train(bench, WARM_STEPS + 1, optimization=optimization, loss_fn=loss, **sizes, **recipe)
+        seconds = min(ours.warm_steps) / (2 if optimization == "maml" else 1)  # The default meta-batch is 2.
+        torch = baseline(optimization, loss)
         yield {
-            "Regime": f"{optimization}, `{loss}`",
+            "Regime": name,
             "Frames": f"{frames} + {frames}",
             "s per event": seconds,
             "PyTorch": torch["seconds_per_event"],

@@ -10,7 +10,6 @@ import tensorflow as tf
 
 from sevir_tf.cluster import Cluster, joined
 from sevir_tf.data.pairs import PairCorpus
-from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.hardware import choose_kernels
 from sevir_tf.learning import contrastive, rules
 from sevir_tf.learning.augmentation import AUGMENTATIONS, augment
@@ -33,9 +32,8 @@ def pretrain(settings: PretrainSettings, corpus: PairCorpus) -> None:
                 trainer,
                 journal,
                 cluster,
-                batches_from=lambda step: as_tensors(corpus.batches(step, cluster.share, len(cluster.devices))),
-                log_every=settings.log_every,
-                checkpoint_every=settings.checkpoint_every,
+                settings,
+                corpus.batches,
                 constants=units.state(),
             )
             loop.run_until(settings.last_step(corpus.steps_per_epoch))

@@ -5,7 +5,6 @@ import keras
 from sevir_tf import regime
 from sevir_tf.cluster import Cluster, joined
 from sevir_tf.data.corpus import Corpus
-from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.evaluation.validation import Validator
 from sevir_tf.hardware import choose_kernels
 from sevir_tf.learning.journal import open_journal
@@ -30,9 +29,8 @@ def train(settings: TrainSettings, corpus: Corpus, origin: Origin) -> None:
                 trainer,
                 journal,
                 cluster,
-                batches_from=lambda step: as_tensors(corpus.batches(step, cluster.share, len(cluster.devices))),
-                log_every=settings.log_every,
-                checkpoint_every=settings.checkpoint_every,
+                settings,
+                corpus.batches,
                 validate_every=settings.validate_every,
                 validate=Validator(settings, cluster, corpus.validation),
                 constants=units.state(),

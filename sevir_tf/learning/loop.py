@@ -14,10 +14,13 @@ import numpy as np
 from tqdm import tqdm
 
 from sevir_tf.cluster import Cluster
+from sevir_tf.data.pipeline import as_tensors
+from sevir_tf.data.sampling import Share
 from sevir_tf.errors import StoppedError, UserError
 from sevir_tf.learning.journal import Journal, Validation
 from sevir_tf.learning.trainer import Trainer
 from sevir_tf.runs.checkpoints import State
+from sevir_tf.settings.base import RunSettings
 
 logger = logging.getLogger(__name__)
 
@@ -29,10 +32,9 @@ class Loop:
     trainer: Trainer
     journal: Journal
     cluster: Cluster
-    batches_from: Callable[[int], Iterator[Any]]
-    """This worker's batches, after a number of steps that are already taken."""
-    log_every: int
-    checkpoint_every: int
+    settings: RunSettings
+    batches: Callable[[int, Share, int], Iterator[Any]]
+    """A worker's batches as arrays, given the steps that are already taken, its share, and its number of devices."""
     validate_every: int = sys.maxsize
     validate: Callable[[State], Validation] | None = None
     constants: State = field(default_factory=dict)
@@ -44,12 +46,12 @@ class Loop:
     def run_until(self, last_step: int) -> None:
         step = self._resume()
         if step < last_step:
-            self.journal.rewind(step, self.log_every)
+            self.journal.rewind(step, self.settings.log_every)
         if step and self._validates(step, last_step) and self.cluster.gather(self._lacks_validation(step))[0]:
             self._validate(step)
         if step == last_step:
             return
-        batches = self.batches_from(step)
+        batches = as_tensors(self.batches(step, self.cluster.share, len(self.cluster.devices)))
         with self._progress_bar(step, last_step) as bar:
             while step < last_step:
                 with _deferred_signals() as received:
@@ -67,7 +69,7 @@ class Loop:
             self._window = {name: state[_WINDOW + name].tolist() for name in state["window"]}
             logger.info("Resuming %s at step %d.", self.journal.folder, step)
         elif logged := max(self.journal.metrics.steps(), default=0):
-            if logged > self.checkpoint_every:
+            if logged > self.settings.checkpoint_every:
                 raise UserError(
                     f"{self.journal.folder} reached step {logged}, and its checkpoints are gone. "
                     "Restore them, or choose a new --logdir."
@@ -82,15 +84,20 @@ class Loop:
             step += 1
             for name, value in self.trainer.step(step, batches).items():
                 self._window.setdefault(name, []).extend([] if math.isnan(value) else [value])
-            if step % self.log_every == 0 or step == last_step:
+            if step % self.settings.log_every == 0 or step == last_step:
                 means = {name: float(np.mean(values or math.nan)) for name, values in self._window.items()}
                 self.journal.log(step, means | self.trainer.counters())
                 bar.set_postfix(loss=f"{means['loss']:.4g}", refresh=False)
-            if step % self.log_every == 0:
+            if step % self.settings.log_every == 0:
                 self._window = {}
             bar.update()
             stop = max(self.cluster.gather(max(received, default=0)))
-            if stop or step == last_step or step % self.checkpoint_every == 0 or self._validates(step, last_step):
+            if (
+                stop
+                or step == last_step
+                or step % self.settings.checkpoint_every == 0
+                or self._validates(step, last_step)
+            ):
                 self._save(step)
                 # Gathered again, for a signal during the save, and so that no worker exits before it is done.
                 if stop := max(self.cluster.gather(max(received, default=0))):

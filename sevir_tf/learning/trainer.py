@@ -98,16 +98,12 @@ class Trainer:
             self._scale = LossScale(value, int(steady_steps), int(skipped_steps))
 
     def _variables(self) -> dict[str, keras.Variable]:
-        averages = self._average.variables if self._average else {}
-        return (
-            self.objective.variables()
-            | {f"{AVERAGE}{name}": variable for name, variable in averages.items()}
-            | {
-                f"optimizer/{network}/{variable.name}": variable
-                for network, optimizer in self._optimizers.items()
-                for variable in optimizer.variables
-            }
-        )
+        variables = self.objective.variables()
+        if self._average:
+            variables |= {AVERAGE + name: variable for name, variable in self._average.variables.items()}
+        for network, optimizer in self._optimizers.items():
+            variables |= {f"optimizer/{network}/{variable.name}": variable for variable in optimizer.variables}
+        return variables
 
     def _differentiate_batch(self, weights: Any, batch: Any, scale: tf.Tensor | float) -> dict[str, Any]:
         outcome, gradients = self._rule(self.objective, weights, batch, scale)
