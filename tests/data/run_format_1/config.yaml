@@ -7,8 +7,8 @@ split: date
 split_seed: 0
 logdir: /data/run_format_1
 nepochs: null
-max_steps: 20
-num_train: null
+max_steps: 40
+num_train: 4
 width: 2
 seed: 0
 precision: float32
@@ -21,7 +21,7 @@ model: null
 optimization: maml
 loss_fn: mae
 csi_weight: 0.0
-lr: 0.02
+lr: 0.002
 average_weights: false
 architecture: thesis
 batch_norm: true
@@ -34,7 +34,7 @@ crop: 32
 storm_sampling: 0.0
 inner_lr: 0.05
 inner_steps: 1
-first_order: false
+first_order: true
 query_norm: support
 learn_inner_lr: false
 adapt_layers: all
@@ -44,7 +44,7 @@ discriminator_width: null
 spectral_norm: false
 generator_updates: 1
 validate_every: 1000
-num_validation: 64
+num_validation: 1
 best_by: mae
 loss_weights:
 - 1.0
