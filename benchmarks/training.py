@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from benchmarks.measure import Bench, Row, sevir_tf
 from sevir_tf.runs.logs import METRICS, StepLog
 
-WARM_STEPS = 4
+WARM_STEPS = 3
 LOSSES = {"mae": "reconstruction", "gan+mae": "adversarial"}
 REGIMES = {
     "MAML, `mae`": ("maml", "mae", {}),
@@ -59,7 +59,7 @@ def _speed(bench: Bench, frames: int) -> Iterator[Row]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    for meta_batch_size, steps, events in [(2, 2, 4), (16, 2, 4), (2, 16, 28)]:
+    for meta_batch_size, steps, events in [(2, 1, 4), (16, 1, 4), (2, 8, 28)]:
         peak = _train(bench, steps, meta_batch_size=meta_batch_size, num_train=events).peak_gib
         yield {"MAML meta-batch": meta_batch_size, "Steps": steps, "Training events": events, "Peak GiB": peak}
 

@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 
 import sevir_tf
+from sevir_tf import regime
 from sevir_tf.errors import UserError
+from sevir_tf.learning.objectives import mean_absolute_error
 from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.network import restore
 from sevir_tf.runs.model import open_model
 from sevir_tf.translator import Translator
+from sevir_tf.units import Units
 from tests import commands
 
 # Runs where sevir_tf cannot be imported, and perhaps under an old TensorFlow.
@@ -85,6 +89,16 @@ def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, e
     alone = adapted.predict(rows(episode["query"], [7]) | {"vil": None})
     assert np.ptp(together[7]) > 1  # A flat field would pass whatever it depended on.
     np.testing.assert_allclose(alone[0], together[7], atol=1e-3)
+
+
+def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(run, model, episode):
+    stored, units, query = open_model(run), Units(), rows(episode["query"], [0])
+    objective = regime.build_objective(stored.settings, Kernels(), units)
+    restore(objective.variables(), stored.state)
+    seen = []
+    objective.pixel_loss = lambda prediction, frames: seen.append(prediction) or mean_absolute_error(prediction, frames)
+    regime.build_rule(stored.settings)(objective, objective.weights(), units.episode(episode | {"query": query}))
+    np.testing.assert_allclose(model.adapt(episode["support"]).predict(query), units.vil(seen[-1]), atol=0.1)
 
 
 def test_support_frames_without_radar_are_left_out(model, episode):

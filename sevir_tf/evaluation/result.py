@@ -65,7 +65,8 @@ class Evaluation:
 
     def summary(self) -> pd.DataFrame:
         """One row per system, with the labels that must travel with its scores."""
-        return self._scores(self.tallies).assign(inner_lr=self.inner_lr, inner_steps=self.inner_steps)
+        table = self._scores(self.tallies)
+        return table.assign(mean_csi=scores.mean_csi(table), inner_lr=self.inner_lr, inner_steps=self.inner_steps)
 
     def by_lead(self) -> pd.DataFrame:
         """One row per system and `minutes` since the last radar frame."""

@@ -15,7 +15,7 @@ from sevir_tf.reports.curves import draw_curves
 from sevir_tf.tables import write_csv
 
 _SIGNATURE = "<!-- Written by sevir-tf compare -->\n"
-_SHOWN = {"best_validation_mae": "best validation MAE", "mae": "MAE"} | {
+_SHOWN = {"best_validation_mae": "best validation MAE", "mae": "MAE", "mean_csi": "mean CSI"} | {
     f"{score}{threshold}": f"{score.upper()} {threshold}" for threshold in (74, 133) for score in ("csi", "pod", "sucr")
 }
 

@@ -12,7 +12,7 @@ from sevir_tf.settings.training import TrainSettings
 from tests.commands import sevir_tf
 
 SPLITS = pd.DataFrame({"id": ["S1"], "time_utc": ["2019-01-01"], "split": ["train"]})
-RATIOS = {f"{name}{threshold}": 0.5 for name in ("csi", "pod", "sucr") for threshold in (74, 133)}
+RATIOS = {f"{name}{threshold}": 0.5 for name in ("csi", "pod", "sucr") for threshold in (74, 133)} | {"mean_csi": 0.5}
 EVENT = {"id": "S2", "first_frame": 10, "frames": 10, "pixels": 99, "hits16": 3, "misses16": 4}
 
 
