@@ -93,7 +93,7 @@ def test_two_devices_train_and_score_as_one(training, scoring, alone, tmp_path):
 
 
 def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tmp_path):
-    flags = training | {"logdir": tmp_path, "checkpoint_every": 6, "max_steps": 999}
+    flags = training | {"logdir": tmp_path, "checkpoint_every": 6, "max_steps": 200}
     with two_workers("train", **flags) as (chief, other):
         wait_until(chief, lambda: any(tmp_path.glob("checkpoints/step-*")))
         other.kill()

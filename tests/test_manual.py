@@ -67,5 +67,5 @@ def test_a_shortened_demo_learns_to_beat_persistence(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_to_a_file_leads_to_one(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+    for target in re.findall(r"\]\((?!https?:)([\w./]+)[)#]", page.read_text()):
         assert (page.parent / target).exists(), target

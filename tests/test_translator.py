@@ -56,10 +56,10 @@ def episode(storms):
 
 @pytest.fixture(scope="module")
 def adversarial_run(storms, tmp_path_factory):
-    """With all that makes adapting harder to export."""
+    """With all that makes adapting harder to export. At width 2, whole regions hang on the rounding of one ReLU."""
     folder = tmp_path_factory.mktemp("adversarial")
     settings = {"loss_fn": "gan+mae", "spectral_norm": True, "last_radar": True, "learn_inner_lr": True}
-    settings |= commands.TINY | {"lr": 0.01, "inner_lr": 1e-3, "max_steps": 10}
+    settings |= commands.TINY | {"width": 6, "lr": 1e-3, "inner_lr": 3e-4, "max_steps": 10}
     assert commands.sevir_tf("train", sevir_data=storms, logdir=folder, **settings) == 0
     return folder
 

@@ -53,8 +53,9 @@ class Loop:
             return
         batches = as_tensors(self.batches(step, self.cluster.share, len(self.cluster.devices)))
         with self._progress_bar(step, last_step) as bar:
+            received: list[int] = []  # One that comes too late for a checkpoint stops the next step.
             while step < last_step:
-                with _deferred_signals() as received:
+                with _deferred_signals(received):
                     step = self._train_to_checkpoint(step, last_step, batches, bar, received)
                 if self._validates(step, last_step):
                     self._validate(step)
@@ -136,9 +137,8 @@ class Loop:
 
 
 @contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
+def _deferred_signals(received: list[int]) -> Iterator[None]:
     """Note SIGTERM and Ctrl-C instead of acting on them, so that the step ends and is saved. A second Ctrl-C acts."""
-    received: list[int] = []
 
     def note(number: int, _: object) -> None:
         if number == signal.SIGINT and number in received:
@@ -148,7 +148,7 @@ def _deferred_signals() -> Iterator[list[int]]:
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     handlers = {number: signal.signal(number, note) for number in numbers}
     try:
-        yield received
+        yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
