@@ -55,6 +55,10 @@ def apply_linear(forward: LinearMap, transpose: LinearMap, images: tf.Tensor) ->
     return mapped(images)
 
 
+def fuse_linear(forward: LinearMap, transpose: LinearMap) -> LinearMap:
+    return functools.partial(apply_linear, compile_with_xla(forward), compile_with_xla(transpose))
+
+
 def already_computed(value: tf.Tensor, expression: tf.Tensor) -> tf.Tensor:
     """`value`, with the derivatives of the `expression` that it equals. XLA then drops the expression itself."""
 

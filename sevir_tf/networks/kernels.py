@@ -21,7 +21,7 @@ class Kernels:
     xla: Literal["nothing", "layers", "step"] = "nothing"
     """What XLA compiles: nothing, each large layer between the convolutions, or the caller's whole step."""
     fuse_from: int = 200_000
-    """The number of values from which a layer repays the time to compile it."""
+    """The number of values from which a layer repays the time to compile or rearrange it."""
     second_order: bool = True
     """False promises that nothing is differentiated twice, or through batch statistics, for a faster kernel."""
 
@@ -33,7 +33,7 @@ class Kernels:
         self, images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, leak: float, epsilon: float = EPSILON
     ) -> Sequence[tf.Tensor]:
         """Batch norm and a leaky ReLU. Also returns the batch's mean and variance, both differentiable."""
-        if self._fuses(images):
+        if self.rearranges(images):
             return _fused_normalise(leak, epsilon)(images, gamma, beta)
         if not self.second_order and self.xla != "step":
             return _normalise_natively(leak, epsilon, images, gamma, beta)
@@ -41,7 +41,7 @@ class Kernels:
 
     def pool(self, images: tf.Tensor) -> tf.Tensor:
         """The maximum of each 2x2 block."""
-        if self._fuses(images):
+        if self.rearranges(images):
             return _fused_pool()(images)[0]
         if self.xla == "step":  # XLA cannot compile max_pool2d's second derivative in half precision.
             return _pool_by_reshaping(images)[0]
@@ -49,15 +49,14 @@ class Kernels:
 
     def double(self, images: tf.Tensor) -> tf.Tensor:
         """Bilinear doubling with aligned corners."""
-        if self._fuses(images, growth=4):
-            return fusion.apply_linear(*_fused_doubling(), images)
         if self.xla == "step" or images.dtype == tf.float64:
             return fusion.apply_linear(doubling.double_by_gathering, doubling.transpose_by_gathering, images)
         return fusion.apply_linear(doubling.double_by_resizing, doubling.transpose_by_resizing, images)
 
-    def _fuses(self, images: tf.Tensor, growth: int = 1) -> bool:
-        size = images.shape.num_elements()
-        return self.xla == "layers" and size is not None and size * growth >= self.fuse_from
+    def rearranges(self, values: tf.Tensor) -> bool:
+        """Whether a layer on `values` is worth a form that takes longer to trace and compile."""
+        size = values.shape.num_elements()
+        return self.xla == "layers" and size is not None and size >= self.fuse_from
 
 
 def activate(images: tf.Tensor, leak: float) -> tf.Tensor:
@@ -138,11 +137,3 @@ def _fused_normalise(leak: float, epsilon: float) -> fusion.Operation:
 @functools.cache
 def _fused_pool() -> fusion.Operation:
     return fusion.fuse(_pool_by_reshaping)
-
-
-@functools.cache
-def _fused_doubling() -> tuple[Callable[[tf.Tensor], tf.Tensor], Callable[[tf.Tensor], tf.Tensor]]:
-    return (
-        fusion.compile_with_xla(doubling.double_by_gathering),
-        fusion.compile_with_xla(doubling.transpose_by_gathering),
-    )

@@ -3,6 +3,7 @@
 import keras
 import tensorflow as tf
 
+from sevir_tf.networks.convolutions import Doubled, convolve
 from sevir_tf.networks.kernels import EPSILON, Kernels, activate, scale_and_shift
 from sevir_tf.networks.spectral_norm import spectral_norm
 
@@ -44,14 +45,9 @@ class _KernelLayer(keras.layers.Layer):
     def _scale_and_shift(self) -> tuple[tf.Tensor, tf.Tensor]:
         return scale_and_shift(self.gamma.value, self.beta.value, self.mean.value, self.variance.value, self.epsilon)
 
-    def _convolve(self, images: tf.Tensor, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
-        images, kernel = tf.cast(images, self.compute_dtype), tf.cast(kernel, self.compute_dtype)
-        if kernel.shape[0] == 1:  # Twice as fast as oneDNN's 1x1 convolution.
-            pixels = tf.reshape(images, [-1, images.shape[-1]]) @ tf.reshape(kernel, kernel.shape[2:])
-            return tf.reshape(pixels, [-1, *images.shape[1:3], kernel.shape[-1]])
-        if stride == 1 and kernel.shape[0] % 2 == 0:  # Here "SAME" would pad one side by 2.
-            return tf.nn.conv2d(tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]]), kernel, 1, "VALID")
-        return tf.nn.conv2d(images, kernel, stride, "SAME")
+    def _convolve(self, images: tf.Tensor | Doubled, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
+        images = images if isinstance(images, Doubled) else tf.cast(images, self.compute_dtype)
+        return convolve(self.kernels, images, tf.convert_to_tensor(kernel), stride)
 
 
 class Convolution(_KernelLayer):
@@ -78,7 +74,7 @@ class Convolution(_KernelLayer):
         else:
             self.bias = self._add("bias", "zeros", channels[1:])
 
-    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, images: tf.Tensor | Doubled, training: bool = False) -> tf.Tensor:
         kernel = tf.convert_to_tensor(self.kernel.value)
         if self.spectral:
             kernel /= spectral_norm(kernel)
@@ -133,5 +129,5 @@ class Block(keras.layers.Layer):
         self.second = Convolution(f"{name}b", kernels, channels[1:], batch_norm=batch_norm, epsilon=epsilon)
         self.built = True
 
-    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, images: tf.Tensor | Doubled, training: bool = False) -> tf.Tensor:
         return self.second(self.first(images, training=training), training=training)

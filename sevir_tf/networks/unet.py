@@ -3,6 +3,7 @@
 import keras
 import tensorflow as tf
 
+from sevir_tf.networks.convolutions import Doubled
 from sevir_tf.networks.kernels import Kernels
 from sevir_tf.networks.layers import Block, Convolution
 from sevir_tf.networks.network import Network
@@ -44,5 +45,5 @@ class UNet(Network):
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         *skips, features = self.encoder(images, training=training)
         for block, skip in zip(self.blocks, reversed(skips), strict=True):
-            features = block(tf.concat([skip, self.kernels.double(features)], -1), training=training)
-        return self.head(self.last_block(self.kernels.double(features), training=training))
+            features = block(Doubled(features, skip), training=training)
+        return self.head(self.last_block(Doubled(features), training=training))

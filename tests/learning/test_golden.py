@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from sevir_tf.networks.kernels import Kernels
@@ -21,10 +23,12 @@ def test_golden_prediction():
     assert relative_error(prediction, golden()["prediction"]) < 1e-5
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("loss", LOSSES)
-def test_golden_gradients_in_float64(loss, case):
-    outcome, gradients = Problem(Kernels("float64"), loss_fn=LOSSES[loss], **CASES[case]).update()
+@pytest.mark.parametrize(
+    ("loss", "case", "xla"),
+    [*itertools.product(LOSSES, CASES, ["nothing"]), ("adversarial", "maml_support_norm", "layers")],
+)
+def test_golden_gradients_in_float64(loss, case, xla):
+    outcome, gradients = Problem(Kernels("float64", xla, fuse_from=0), loss_fn=LOSSES[loss], **CASES[case]).update()
     assert list(gradients) == ["generator", "discriminator"][: 2 if loss == "adversarial" else 1]
     for network, by_name in gradients.items():
         actual, wanted = by_name | {"loss": outcome.losses[network]}, expected(loss, case, network)

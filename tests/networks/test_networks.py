@@ -29,7 +29,7 @@ def test_applying_a_network_leaves_its_variables_alone():
     np.testing.assert_equal(network.get_weights(), before)
 
 
-@pytest.mark.parametrize("kernels", [Kernels(), Kernels(xla="step"), Kernels(xla="layers", fuse_from=0)])
+@pytest.mark.parametrize("kernels", [Kernels(), Kernels(xla="step")])
 def test_doubling_aligns_the_corners_and_has_a_second_derivative(kernels):
     images = tf.constant(RNG.normal(size=(2, 1, 5, 3)), tf.float32)
     expected = tf.compat.v1.image.resize_bilinear(images, (2, 10), align_corners=True)
