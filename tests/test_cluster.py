@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -117,3 +118,11 @@ def test_two_workers_score_each_event_once_when_the_count_does_not_divide(scorin
         finish(workers)
     assert sevir_tf("evaluate", num_test=1, output=tmp_path / "one.csv", **scoring) == 0
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / f"{name}_events.csv") for name in ("one", "two")))
+
+
+def test_two_workers_pretrain_with_each_other_s_negatives(storms, tmp_path):
+    # At this temperature all logits are 0, so the loss is the logarithm of the number of candidates.
+    flags = {"batch_size": 4, "temperature": 1e6, "width": 2, "crop": 16, "precision": "float32", "xla": False}
+    with two_workers("pretrain", sevir_data=storms, logdir=tmp_path, max_steps=2, **flags) as workers:
+        finish(workers)
+    assert np.exp(pd.read_csv(tmp_path / "metrics.csv").loss.tolist()) == pytest.approx([2 * 4 - 1], rel=1e-4)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import tensorflow as tf
 
-from sevir_tf.cluster import _join
+from sevir_tf.cluster import joined
 from sevir_tf.data.pairs import PairCorpus
 from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.learning.contrastive import diagnose, info_nce, nt_xent
@@ -48,7 +48,7 @@ if __name__ == "__main__":
     (processor,) = tf.config.list_physical_devices("CPU")
     tf.config.set_visible_devices([], "GPU")
     tf.config.set_logical_device_configuration(processor, [tf.config.LogicalDeviceConfiguration()] * 2)
-    cluster = _join()
-    assert cluster.replicas == 2
-    compare_with_one_device(cluster)
-    count_the_candidates_of_a_compiled_step(cluster, sys.argv[1])
+    with joined() as cluster:
+        assert cluster.replicas == 2
+        compare_with_one_device(cluster)
+        count_the_candidates_of_a_compiled_step(cluster, sys.argv[1])
