@@ -41,6 +41,10 @@ class UNet(Network):
         ]
         self.last_block = Block("up5", kernels, (width, width // 2, width), batch_norm)
         self.head = Convolution("head", kernels, (width, 1), size=1, batch_norm=False, leak=None)
+        if not batch_norm:
+            # Radar has a floor and no ceiling. A head of mostly negative weights has the opposite, and when its few
+            # positive units die, the heavy cores are lost for good.
+            self.head.kernel.assign(tf.abs(self.head.kernel.value))
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         *skips, features = self.encoder(images, training=training)

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -19,6 +20,14 @@ def test_the_networks_have_the_thesis_size(network, count):
 
 def test_any_size_divisible_by_16_works_as_an_ordinary_keras_model():
     assert UNet(Kernels(), 2)(np.ones((1, 16, 48, 3), "float32")).shape == (1, 32, 96, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_without_batch_norm_the_output_starts_with_a_floor_and_no_ceiling(seed):
+    keras.utils.set_random_seed(seed)
+    network, images = UNet(Kernels(), 8, batch_norm=False), RNG.normal(size=(1, 16, 16, 3)).astype("float32")
+    assert np.min(network(images)) >= 0
+    assert np.max(network(100 * images)) > 10
 
 
 def test_applying_a_network_leaves_its_variables_alone():
