@@ -1,11 +1,13 @@
 """The other commands, from start to exit, with a full-size model."""
 
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.data import large_catalog
-from benchmarks.measure import Bench, Row, best_seconds, sevir_tf
+from benchmarks.measure import Bench, Row, best_seconds, run, sevir_tf
 from sevir_tf.data.archive import open_archive
 
 
@@ -34,10 +36,12 @@ def speed(bench: Bench) -> Iterator[Row]:
     for task, (command, flags) in timed.items():
         done = sevir_tf(command, **flags) if isinstance(flags, dict) else sevir_tf(command, flags)
         yield {"Task": task, "Seconds": done.seconds, "Peak GiB": done.peak_gib}
-    yield {"Task": "All scores of one event's three systems", "Seconds": _seconds_to_score(bench), "Peak GiB": ""}
+    # In a process of its own: every later child would inherit this one's peak memory.
+    seconds = float(run([sys.executable, "-m", "benchmarks.commands", str(bench.storms)]).output)
+    yield {"Task": "All scores of one event's three systems", "Seconds": seconds, "Peak GiB": ""}
 
 
-def _seconds_to_score(bench: Bench) -> float:
+def _seconds_to_score(storms: Path) -> float:
     from sevir_tf.cluster import Cluster
     from sevir_tf.data.cases import read_case
     from sevir_tf.data.reader import EventReader
@@ -45,7 +49,11 @@ def _seconds_to_score(bench: Bench) -> float:
     from sevir_tf.evaluation.systems import SYSTEMS
     from sevir_tf.evaluation.tally import tally_all
 
-    archive = open_archive(bench.storms)
+    archive = open_archive(storms)
     case = read_case(EventReader(archive.files), archive.events[0], EpisodeShape(10, 10))
     predictions = dict.fromkeys(SYSTEMS, case.query["vil"][::-1].astype(np.float32))
     return best_seconds(lambda: tally_all(Cluster(), [lambda: case], lambda _: predictions, spatial=True))
+
+
+if __name__ == "__main__":
+    print(_seconds_to_score(Path(sys.argv[1])))

@@ -44,21 +44,21 @@ class Bench:
         return json.loads(run(command, _TUNED_ALLOCATOR).output)
 
 
-def sevir_tf(*words: object, watch: Callable[[float], None] | None = None, **flags: object) -> Finished:
+def sevir_tf(*words: object, watch: Callable[[], None] | None = None, **flags: object) -> Finished:
     named = [word for name, value in flags.items() for word in (f"--{name}", value)]
     return run([sys.executable, "-m", "sevir_tf", *map(str, (*words, *named))], watch=watch)
 
 
 def run(
-    command: list[str], environment: dict[str, str] | None = None, watch: Callable[[float], None] | None = None
+    command: list[str], environment: dict[str, str] | None = None, watch: Callable[[], None] | None = None
 ) -> Finished:
-    """`watch` is called with the seconds since the start, a hundred times a second."""
+    """`watch` is called ten times a second."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=output, stderr=errors, env=os.environ | (environment or {}))
         while not (ended := os.wait4(process.pid, os.WNOHANG if watch else 0))[0] and watch:
-            watch(time.perf_counter() - start)
-            time.sleep(0.01)
+            watch()
+            time.sleep(0.1)
         seconds, (_, process.returncode, usage) = time.perf_counter() - start, ended
         output.seek(0), errors.seek(0)
         if process.returncode:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from benchmarks.measure import Bench, Row, sevir_tf
 from sevir_tf.runs.logs import METRICS, StepLog
 
-WARM_STEPS = 3
+WARM_STEPS = {"maml": 3, "joint": 6}
 LOSSES = {"mae": "reconstruction", "gan+mae": "adversarial"}
 REGIMES = {
     "MAML, `mae`": ("maml", "mae", {}),
@@ -36,14 +37,14 @@ def speed(bench: Bench) -> Iterator[Row]:
 def _speed(bench: Bench, frames: int) -> Iterator[Row]:
     @functools.cache
     def baseline(optimization: str, loss: str) -> Any:
-        flags = ["--tuned", "--frames", frames, "--steps", WARM_STEPS]
+        flags = ["--tuned", "--frames", frames, "--steps", WARM_STEPS[optimization]]
         return bench.torch("torch_reference", "time", optimization, LOSSES[loss], *flags)
 
     for name, (optimization, loss, recipe) in REGIMES.items():
         sizes = {"n_support": frames, "n_query": frames} | (
             {"batch_size": 2 * frames} if optimization == "joint" else {}
         )
-        ours = _train(bench, WARM_STEPS + 1, optimization=optimization, loss_fn=loss, **sizes, **recipe)
+        ours = _train(bench, WARM_STEPS[optimization] + 1, optimization=optimization, loss_fn=loss, **sizes, **recipe)
         seconds = min(ours.warm_steps) / (2 if optimization == "maml" else 1)  # The default meta-batch is 2.
         torch = baseline(optimization, loss)
         yield {
@@ -67,11 +68,14 @@ def memory(bench: Bench) -> Iterator[Row]:
 def _train(bench: Bench, steps: int, **flags: object) -> Training:
     """Steps are timed from outside, by when their rows appear in metrics.csv."""
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
-        log, times = StepLog(Path(folder) / METRICS), list[float]()
+        path, times, start = Path(folder) / METRICS, list[float](), time.time()
 
-        def watch(now: float) -> None:
-            times.extend([now] * (len(log.steps()) - len(times)))
+        def watch() -> None:
+            if len(StepLog(path).steps()) > len(times):
+                times.append(path.stat().st_mtime - start)
 
         flags |= {"sevir_data": bench.storms, "logdir": folder, "max_steps": steps, "log_every": 1, "num_validation": 1}
         peak = sevir_tf("train", watch=watch, **flags).peak_gib
+    if len(times) != steps:
+        raise RuntimeError("Steps came faster than they were watched for.")
     return Training(times[0], [after - before for before, after in itertools.pairwise(times)], peak)

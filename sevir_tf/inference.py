@@ -29,8 +29,7 @@ class Parameters(NamedTuple):
 
 class Inference:
     def __init__(self, settings: TrainSettings, kernels: Kernels, units: Units) -> None:
-        # Without second derivatives, oneDNN's own layers are as fast as compiled ones, and start at once.
-        kernels = dataclasses.replace(kernels, xla="step" if kernels.xla == "step" else "nothing", second_order=False)
+        kernels = dataclasses.replace(kernels, second_order=False)
         self.settings, self.kernels, self._units = settings, kernels, units
         self._objective = regime.build_objective(settings, kernels, units)
 

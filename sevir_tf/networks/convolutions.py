@@ -32,7 +32,7 @@ def convolve(kernels: Kernels, images: tf.Tensor | Doubled, kernel: tf.Tensor, s
         # oneDNN works on 16 output channels at a time, so give it one for each tap and add them afterwards.
         images = convolve(kernels, images, tf.reshape(tf.transpose(kernel, [2, 0, 1, 3]), [1, 1, -1, taps**2]))
         kernel = tf.reshape(tf.eye(taps**2), [taps, taps, -1, 1])
-    elif kernels.rearranges(images) and kernels.rearranges(kernel):
+    elif kernels.rearranges(images) and kernels.repays(kernel.shape.num_elements()):
         return winograd.convolve(images, kernel)
     padded = tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]])  # "SAME" would pad one side by 2.
     return tf.nn.conv2d(padded, tf.cast(kernel, images.dtype), 1, "VALID")

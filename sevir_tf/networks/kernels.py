@@ -33,7 +33,7 @@ class Kernels:
         self, images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, leak: float, epsilon: float = EPSILON
     ) -> Sequence[tf.Tensor]:
         """Batch norm and a leaky ReLU. Also returns the batch's mean and variance, both differentiable."""
-        if self.rearranges(images):
+        if self._fuses(images):
             return _fused_normalise(leak, epsilon)(images, gamma, beta)
         if not self.second_order and self.xla != "step":
             return _normalise_natively(leak, epsilon, images, gamma, beta)
@@ -41,7 +41,7 @@ class Kernels:
 
     def pool(self, images: tf.Tensor) -> tf.Tensor:
         """The maximum of each 2x2 block."""
-        if self.rearranges(images):
+        if self._fuses(images):
             return _fused_pool()(images)[0]
         if self.xla == "step":  # XLA cannot compile max_pool2d's second derivative in half precision.
             return _pool_by_reshaping(images)[0]
@@ -53,10 +53,19 @@ class Kernels:
             return fusion.apply_linear(doubling.double_by_gathering, doubling.transpose_by_gathering, images)
         return fusion.apply_linear(doubling.double_by_resizing, doubling.transpose_by_resizing, images)
 
-    def rearranges(self, values: tf.Tensor) -> bool:
-        """Whether a layer on `values` is worth a form that takes longer to trace and compile."""
-        size = values.shape.num_elements()
+    def rearranges(self, images: tf.Tensor) -> bool:
+        """Whether convolving `images` is worth a form that takes longer to trace and compile.
+
+        It is judged as for ten frames, so that not even a frame's rounding depends on how many come with it.
+        """
+        return self.repays(10 * images.shape[1:].num_elements())
+
+    def repays(self, size: int | None) -> bool:
         return self.xla == "layers" and size is not None and size >= self.fuse_from
+
+    def _fuses(self, images: tf.Tensor) -> bool:
+        # Without second derivatives, oneDNN's own layers are as fast as compiled ones, and start at once.
+        return self.second_order and self.repays(images.shape.num_elements())
 
 
 def activate(images: tf.Tensor, leak: float) -> tf.Tensor:
