@@ -18,6 +18,7 @@ from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.logs import METRICS
 from sevir_tf.settings.base import DEFAULT_EPOCHS, RUN_FACTS, RunSettings
 from sevir_tf.settings.files import read_yaml
+from sevir_tf.tables import unescaped, write_csv
 
 FORMAT_VERSION = 1
 CONFIG, SPLITS, _LOCK = "config.yaml", "splits.csv", ".lock"
@@ -61,7 +62,7 @@ class RunFolder:
     def splits(self) -> pd.DataFrame:
         try:
             table = pd.read_csv(self.path / SPLITS, dtype=str, keep_default_na=False)[["id", "time_utc", "split"]]
-            return table.assign(time_utc=pd.to_datetime(table.time_utc, format="ISO8601"))
+            return table.assign(id=unescaped(table.id), time_utc=pd.to_datetime(table.time_utc, format="ISO8601"))
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"Cannot read which events the run saw from {self.path / SPLITS}. Restore it.") from error
 
@@ -112,7 +113,7 @@ class RunFolder:
             config = facts | settings.model_dump(mode="json")
             outputs.write_text(self.path / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
             if not self.has_begun:
-                outputs.write_text(self.path / SPLITS, splits.to_csv(index=False))
+                write_csv(self.path / SPLITS, splits)
             yield
 
 

@@ -12,8 +12,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import sevir_tf
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import StepLog
 from sevir_tf.runs.model import open_model
+from sevir_tf.settings.training import TrainSettings
 from tests import commands
 
 FORMAT_1 = Path(__file__).parents[1] / "data/run_format_1"
@@ -39,6 +41,14 @@ def test_a_run_learns_and_holds_its_splits_logs_and_pictures(run):
     board = EventAccumulator(str(run / "tensorboard")).Reload()
     assert "simulated/train/loss" in board.PluginTagToContent("scalars")
     assert list(board.PluginTagToContent("images")) == ["simulated/validation/satellite, prediction, truth"]
+
+
+def test_ids_stay_text_in_the_splits_and_are_read_back_as_they_were(tmp_path):
+    splits = pd.DataFrame({"id": ["=1+1", "'=1+1", "'S1"], "time_utc": pd.Timestamp("2019-01-01"), "split": "train"})
+    folder = RunFolder(tmp_path)
+    with folder.claim("train", TrainSettings.parse({"logdir": tmp_path}), splits, simulated=True):
+        assert pd.read_csv(tmp_path / "splits.csv").id.tolist() == ["'=1+1", "''=1+1", "'S1"]
+        assert folder.splits().id.tolist() == splits.id.tolist()
 
 
 def test_a_run_of_format_1_opens_and_predicts_what_it_did():
