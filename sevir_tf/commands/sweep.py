@@ -87,9 +87,10 @@ def _run_cells(cells: dict[int, "Cell"], logdir: Path) -> None:
 
 
 def _compare(cells: Sequence["Cell"], logdir: Path, options: Options) -> None:
+    from sevir_tf.evaluation.files import scores_file
     from sevir_tf.experiments import summary
     from sevir_tf.experiments.comparison import compare
-    from sevir_tf.experiments.scored import Entry, scores_file
+    from sevir_tf.experiments.scored import Entry
 
     entries = [
         Entry(cell.train.logdir, cell.train, cell.pretrain, cell.label, cell.status == "diverged") for cell in cells

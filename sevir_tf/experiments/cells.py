@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from sevir_tf import outputs
-from sevir_tf.experiments.scored import DIVERGED, is_stale, scores_file
+from sevir_tf.evaluation.files import is_stale, scores_file
+from sevir_tf.experiments.scored import DIVERGED
 from sevir_tf.runs.folder import CONFIG, SPLITS, RunFolder
 from sevir_tf.settings.base import RunSettings, Settings
 from sevir_tf.settings.evaluation import EvaluateSettings

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sevir_tf.errors import UserError
+from sevir_tf.evaluation.files import scores_file
 from sevir_tf.experiments.cells import Cell
 from sevir_tf.experiments.grid import Grid, Values
 from sevir_tf.experiments.scored import assignment
@@ -74,7 +75,9 @@ def _cell(grid: Grid, variant: str, point: Values, seed: Any, logdir: Path, data
     evaluate = parse(EvaluateSettings, "evaluate.", {"report": False, "xla": train.xla}, {"model": run, "output": None})
     for name in evaluate.adaptation:
         raise UserError(f"A sweep scores each run with its own {name}. Set train's {name} in place of evaluate's.")
-    return Cell(label, pretrain, train, evaluate)
+    # Named outright, since the grid decides how many events are scored, whatever was scored before.
+    scores = scores_file(run, evaluate.subset, evaluate.protocol)
+    return Cell(label, pretrain, train, evaluate.model_copy(update={"output": scores}))
 
 
 def _stage_values(layers: Sequence[Values], prefix: str, folder: Path) -> Values:

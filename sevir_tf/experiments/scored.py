@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sevir_tf.errors import UserError
-from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.evaluation.files import events_file, is_stale, scores_file
 from sevir_tf.runs.folder import CONFIG, SPLITS, RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION
 from sevir_tf.settings.pretraining import PretrainSettings
@@ -78,23 +78,9 @@ class Results:
         return cls(scores.set_index("system"), frozenset(cases), curve)
 
 
-def scores_file(run: Path, subset: str, protocol: str) -> Path:
-    return run / f"{subset}_{protocol}.csv"
-
-
-def events_file(scores: Path) -> Path:
-    return scores.with_name(f"{scores.stem}_events.csv")
-
-
 def run_tables(run: Path) -> list[Path]:
     """The logs and scores in a run, which no comparison may replace."""
     return [run / SPLITS, run / METRICS, run / VALIDATION, *run.glob("test_*.csv"), *run.glob("validation_*.csv")]
-
-
-def is_stale(scores: Path) -> bool:
-    """Whether the run that holds `scores` has found better weights since."""
-    best = Checkpoints(scores.parent).best_path
-    return best.is_file() and scores.stat().st_mtime_ns < best.stat().st_mtime_ns
 
 
 def assignment(name: str, value: Any) -> str:

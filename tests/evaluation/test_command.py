@@ -1,8 +1,12 @@
+import os
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sevir_tf.api import episodes, load
+from sevir_tf.errors import UserError
 from sevir_tf.evaluation.files import ScoreFiles
 from sevir_tf.settings.evaluation import EvaluateSettings
 from tests.commands import sevir_tf
@@ -105,3 +109,18 @@ def test_default_names_keep_different_evaluations_apart(run, tmp_path, monkeypat
     assert output(model=run) == run / "test_few_shot.csv"
     assert output(model=run, inner_lr=0.01) == run / "test_few_shot_inner_lr_0.01.csv"
     assert output(model="old/mse.h5", test_data="flat.h5") == tmp_path / "mse_flat_all_frames.csv"
+
+
+def test_a_quick_look_keeps_the_scores_of_more_events(evaluated, run, tmp_path):
+    model = shutil.copytree(run, tmp_path / "run")
+    scores = shutil.copy(evaluated / "scores.csv", model / "test_few_shot.csv")
+
+    def check(**values):
+        ScoreFiles(EvaluateSettings(model=model, **values)).check(inputs=[])
+
+    with pytest.raises(UserError, match="would replace the scores of 2 events"):
+        check(num_test=1)
+    check(num_test=2)
+    check(num_test=1, output=scores)
+    os.utime(scores, (0, 0))  # As if training had since found better weights.
+    check(num_test=1)
