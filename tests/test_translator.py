@@ -93,12 +93,13 @@ def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, e
 
 def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(run, model, episode):
     stored, units, query = open_model(run), Units(), rows(episode["query"], [0])
-    objective = regime.build_objective(stored.settings, Kernels(), units)
+    # The same kernels on both sides, since a network this narrow magnifies their rounding.
+    objective = regime.build_objective(stored.settings, Kernels(second_order=False), units)
     restore(objective.variables(), stored.state)
     seen = []
     objective.pixel_loss = lambda prediction, frames: seen.append(prediction) or mean_absolute_error(prediction, frames)
     regime.build_rule(stored.settings)(objective, objective.weights(), units.episode(episode | {"query": query}))
-    np.testing.assert_allclose(model.adapt(episode["support"]).predict(query), units.vil(seen[-1]), atol=0.1)
+    np.testing.assert_allclose(model.adapt(episode["support"]).predict(query), units.vil(seen[-1]), atol=0.01)
 
 
 def test_support_frames_without_radar_are_left_out(model, episode):
