@@ -30,4 +30,4 @@ def wait_until(process, condition):
     while not condition():
         assert process.poll() is None, process.stdout.read()
         assert time.monotonic() < deadline
-        time.sleep(0.002)
+        time.sleep(0.02)

@@ -1,4 +1,7 @@
-"""Real processes, killed and resumed. KILLS=20 in the environment makes the first test a thorough one."""
+"""Real processes, killed and resumed.
+
+KILLS=20 TF_NUM_INTRAOP_THREADS=0 in the environment makes the first test a thorough one, on all cores.
+"""
 
 import os
 import random
