@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import sevir_tf
 from sevir_tf import regime
@@ -84,11 +85,18 @@ def test_adapting_gives_another_model_and_leaves_this_one_alone(model, episode):
 @pytest.mark.parametrize("settings", [{}, {"query_norm": "query"}, {"optimization": "joint"}, {"last_radar": True}])
 def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, episode, settings):
     stored = open_model(request.getfixturevalue("adversarial_run" if "last_radar" in settings else "run"))
-    adapted = Translator(stored.settings.model_copy(update=settings), stored.state, Kernels()).adapt(episode["support"])
-    together = adapted.predict(episode["query"])
-    alone = adapted.predict(rows(episode["query"], [7]) | {"vil": None})
-    assert np.ptp(together[7]) > 1  # A flat field would pass whatever it depended on.
-    np.testing.assert_allclose(alone[0], together[7], atol=1e-3)
+    settings = stored.settings.model_copy(update=settings)
+    adapted = Translator(settings, stored.state, Kernels()).adapt(episode["support"])
+    together = adapted.predict(episode["query"])[7]
+    assert np.ptp(together) > 1  # A flat field would pass whatever it depended on.
+    among_copies = adapted.predict(rows(episode["query"], [7] * 11) | {"vil": None})[7]
+    np.testing.assert_array_equal(among_copies, together)
+
+    # Alone in float64, since some processors round a float32 convolution by the size of its batch.
+    parameters = tf.nest.map_structure(lambda value: tf.cast(value, tf.float64), adapted._parameters)
+    exact = Translator(settings, stored.state, Kernels("float64"))._with(parameters)
+    alone = exact.predict(rows(episode["query"], [7]))[0]
+    np.testing.assert_allclose(alone, exact.predict(episode["query"])[7], atol=1e-4)
 
 
 def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(run, model, episode):
