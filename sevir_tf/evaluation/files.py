@@ -55,10 +55,10 @@ class ScoreFiles:
         if not (self.scores.is_file() and _is_ours(self.scores)) or is_stale(self.scores):
             return
         unit = "frames" if options.test_data else "events"
-        if (scored := pd.read_csv(self.scores)[unit].max()) > options.num_test:
+        remedy = "Give another file as --output, or that one to replace it."
+        if (scored := read_scores(self.scores, [unit], remedy)[unit].max()) > options.num_test:
             raise UserError(
-                f"--num_test {options.num_test} would replace the scores of {scored} {unit} in {self.scores}. "
-                "Give another file as --output, or that one to replace it."
+                f"--num_test {options.num_test} would replace the scores of {scored} {unit} in {self.scores}. {remedy}"
             )
 
 
@@ -74,6 +74,16 @@ def is_stale(scores: Path) -> bool:
     """Whether the run that holds `scores` has found better weights since."""
     best = Checkpoints(scores.parent).best_path
     return best.is_file() and scores.stat().st_mtime_ns < best.stat().st_mtime_ns
+
+
+def read_scores(path: Path, columns: list[str], remedy: str) -> pd.DataFrame:
+    try:
+        table = pd.read_csv(path, dtype={"id": str, "mae": float})
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read {path}: {error}. {remedy}") from None
+    if table.empty or not set(columns) <= set(table):
+        raise UserError(f"{path} needs rows with {', '.join(columns)}. {remedy}")
+    return table
 
 
 def _default_output(options: EvaluateSettings) -> Path:

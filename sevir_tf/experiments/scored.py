@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sevir_tf.errors import UserError
-from sevir_tf.evaluation.files import events_file, is_stale, scores_file
+from sevir_tf.evaluation.files import events_file, is_stale, read_scores, scores_file
 from sevir_tf.runs.folder import CONFIG, SPLITS, RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION
 from sevir_tf.settings.pretraining import PretrainSettings
@@ -69,12 +69,14 @@ class Results:
             raise UserError(f"{run} has no {path.name}. {remedy} For other scores, give --subset or --protocol.")
         if is_stale(path):
             raise UserError(f"{path} is older than the run's best checkpoint. {remedy}")
-        scores = _read(path, ["system", "mae", "events", "frames", "protocol", "split", "data"], remedy)
+        scores = read_scores(path, ["system", "mae", "events", "frames", "protocol", "split", "data"], remedy)
         if set(scores.protocol) != {protocol}:
             raise UserError(f"{path} holds scores of the {scores.protocol[0]} protocol, not {protocol}. {remedy}")
-        events = _read(events_file(path), _CASE, remedy)
+        events = read_scores(events_file(path), _CASE, remedy)
         cases = events[_CASE[:4]].assign(wet=events.hits16 + events.misses16).itertuples(index=False, name=None)
-        curve = _read(run / VALIDATION, ["step", "mae"], "Repeat the run's `train` command.").set_index("step").mae
+        curve = (
+            read_scores(run / VALIDATION, ["step", "mae"], "Repeat the run's `train` command.").set_index("step").mae
+        )
         return cls(scores.set_index("system"), frozenset(cases), curve)
 
 
@@ -88,13 +90,3 @@ def assignment(name: str, value: Any) -> str:
     if isinstance(value, float):
         return f"{name}={value:.12g}"
     return f"{name}={'null' if value is None else str(value).lower() if isinstance(value, bool) else value}"
-
-
-def _read(path: Path, columns: list[str], remedy: str) -> pd.DataFrame:
-    try:
-        table = pd.read_csv(path, dtype={"id": str, "mae": float})
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read {path}: {error}. {remedy}") from None
-    if table.empty or not set(columns) <= set(table):
-        raise UserError(f"{path} needs rows with {', '.join(columns)}. {remedy}")
-    return table

@@ -1,12 +1,11 @@
 import signal
-import time
 
 import pandas as pd
 import pytest
 import yaml
 
 from sevir_tf.experiments.scored import DIVERGED
-from tests.commands import TINY, sevir_tf, start
+from tests.commands import TINY, sevir_tf, start, wait_until
 
 TRAIN = TINY | {"optimization": "joint", "batch_size": 2, "max_steps": 2, "log_every": 1}
 
@@ -57,8 +56,7 @@ def test_a_signal_stops_the_sweep_and_the_same_command_resumes(sweep, tmp_path, 
     (runs / "seed_0" / DIVERGED).touch()
     (tmp_path / "sweep/SWEEP.txt").touch()
     process = start(*command)
-    while process.poll() is None and not (runs / "seed_1/metrics.csv").exists():
-        time.sleep(0.01)
+    wait_until(process, (runs / "seed_1/metrics.csv").exists)
     process.send_signal(signal.SIGTERM)
     printed = process.communicate()[0]
     assert process.returncode == 128 + signal.SIGTERM, printed
