@@ -17,7 +17,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["sevir_tf", "sevir_tf.*"]),
     package_data={"sevir_tf": ["py.typed", "reports/*.html"]},
-    entry_points={"console_scripts": ["sevir-tf = sevir_tf.cli:main"]},
+    entry_points={"console_scripts": ["sevir-tf = sevir_tf.cli.main:main"]},
     install_requires=[
         f"tensorflow{TENSORFLOW}",
         "keras>=3.16,<4",

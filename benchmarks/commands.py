@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.data import large_catalog
 from benchmarks.measure import Bench, Row, best_seconds, run, sevir_tf
-from sevir_tf.data.archive import open_archive
+from sevir_tf.data.sevir.archive import open_archive
 
 
 def speed(bench: Bench) -> Iterator[Row]:
@@ -42,12 +42,12 @@ def speed(bench: Bench) -> Iterator[Row]:
 
 
 def _seconds_to_score(storms: Path) -> float:
-    from sevir_tf.cluster import Cluster
     from sevir_tf.data.cases import read_case
-    from sevir_tf.data.reader import EventReader
     from sevir_tf.data.sampling import EpisodeShape
-    from sevir_tf.evaluation.systems import SYSTEMS
-    from sevir_tf.evaluation.tally import tally_all
+    from sevir_tf.data.sevir.reader import EventReader
+    from sevir_tf.system.cluster import Cluster
+    from sevir_tf.verification.systems import SYSTEMS
+    from sevir_tf.verification.tally import tally_all
 
     archive = open_archive(storms)
     case = read_case(EventReader(archive.files), archive.events[0], EpisodeShape(10, 10))

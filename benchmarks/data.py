@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import Bench, Row, best_seconds, run
-from sevir_tf.data.archive import open_archive
-from sevir_tf.data.lightning import count_flashes
+from sevir_tf.data.sevir.archive import open_archive
+from sevir_tf.data.sevir.lightning import count_flashes
 from sevir_tf.data.splits import split_events
 
 
@@ -50,7 +50,7 @@ def _h5py_episodes_per_second(storms: Path) -> float:
 
     def read_all() -> None:
         for event in events:
-            for name, (file_name, index) in event.sources.items():
+            for name, (file_name, index) in event.entries.items():
                 if name == "lght":
                     count_flashes(files[file_name][event.id][()], range(20)).astype(np.float32)
                 else:

@@ -13,7 +13,7 @@ from sevir_tf import errors
 
 if TYPE_CHECKING:
     from sevir_tf import metrics
-    from sevir_tf.api import episodes, load
+    from sevir_tf.workflows.loading import episodes, load
 
 __all__ = ["episodes", "errors", "load", "metrics"]
 
@@ -22,5 +22,5 @@ def __getattr__(name: str) -> Any:
     if name == "metrics":
         return importlib.import_module("sevir_tf.metrics")
     if name in __all__:
-        return getattr(importlib.import_module("sevir_tf.api"), name)
+        return getattr(importlib.import_module("sevir_tf.workflows.loading"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,3 +1,3 @@
-from sevir_tf.cli import main
+from sevir_tf.cli.main import main
 
 raise SystemExit(main())

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from sevir_tf import contingency
+from sevir_tf.verification import contingency
 
 
 class _ContingencyScore(keras.metrics.Metric):

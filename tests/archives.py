@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sevir_tf.data import sevir
+from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
 
 TIMES = {
     "R1": datetime(2018, 3, 4, 5, 6),
@@ -31,7 +32,7 @@ def catalog_table(times=TIMES):
             "data_max": 100.5 + index if image_type == "vil" else -30.25,
             "pct_missing": 0.0,
         }
-        for image_type in sevir.IMAGE_TYPES
+        for image_type in IMAGE_TYPES
         for index, (event_id, time) in enumerate(times.items())
     )
 
@@ -39,8 +40,8 @@ def catalog_table(times=TIMES):
 @functools.cache
 def noise(image_type):
     """One event as stored, (rows, columns, frames), over the whole range of its dtype."""
-    size, limits = sevir.SIZES[image_type], np.iinfo(sevir.DTYPES[image_type])
-    random = np.random.default_rng(sevir.IMAGE_TYPES.index(image_type))
+    size, limits = sevir.SIZES[image_type], np.iinfo(DTYPES[image_type])
+    random = np.random.default_rng(IMAGE_TYPES.index(image_type))
     return random.integers(limits.min, limits.max, (size, size, sevir.EVENT_FRAMES), limits.dtype, endpoint=True)
 
 

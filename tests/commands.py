@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 
-from sevir_tf.cli import main
+from sevir_tf.cli.main import main
 
 TINY = {"width": 2, "crop": 32, "n_support": 2, "n_query": 2, "precision": "float32", "xla": False}
 """Training settings that trace and step in seconds."""

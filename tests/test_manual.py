@@ -12,7 +12,7 @@ import pytest
 import tensorflow as tf
 
 from sevir_tf import episodes, load
-from sevir_tf.commands import demo
+from sevir_tf.cli.commands import demo
 from sevir_tf.settings.files import read_yaml
 from sevir_tf.settings.training import TrainSettings
 from tests.commands import sevir_tf

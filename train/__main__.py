@@ -2,6 +2,6 @@
 
 import sys
 
-from sevir_tf.cli import main
+from sevir_tf.cli.main import main
 
 raise SystemExit(main(["train", *sys.argv[1:]]))

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from sevir_tf.data import sevir
+from sevir_tf.data.channels import Arrays
 from sevir_tf.data.events import Event
-from sevir_tf.data.reader import EventReader
-from sevir_tf.data.sampling import Arrays, EpisodeShape
+from sevir_tf.data.sampling import EpisodeShape
+from sevir_tf.data.sevir.reader import EventReader
 
 
 class Case(NamedTuple):

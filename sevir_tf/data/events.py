@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 
-class Source(NamedTuple):
+class FileEntry(NamedTuple):
     """Where one image type of one event is stored."""
 
     file_name: str
@@ -24,5 +24,5 @@ class Event:
     """The storm report's type, such as "Hail"; empty for a randomly chosen event."""
     peak_vil: float = field(hash=False)
     """The event's highest VIL code according to the catalog; NaN if unknown."""
-    sources: Mapping[str, Source] = field(hash=False)
+    entries: Mapping[str, FileEntry] = field(hash=False)
     """By image type."""

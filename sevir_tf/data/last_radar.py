@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf.data import sevir
-from sevir_tf.data.reader import Crop
+from sevir_tf.data.sevir.reader import Crop
+from sevir_tf.data.vil import MISSING_VIL
 
 ZERO_SHOT_SHARE = 0.3
 """Of training frames, which get no earlier radar, so that the model also works where there is none."""
 NONE = -1
 LAST_RADAR_CHANNELS = 3
-"""The inputs that `Units` makes of an earlier frame."""
+"""The inputs that `Preprocessing` makes of an earlier frame."""
 
 
 def any_earlier_frames(rng: np.random.Generator, count: int, oldest: int) -> NDArray[np.int64]:
@@ -32,7 +32,7 @@ def with_earlier_frames(
 ) -> dict[str, NDArray[Any]]:
     """Crop the frames, and add whole ones from which to follow the clouds: what drifts in comes from outside a crop."""
     context = {"last_ir107": whole["ir107"][earlier], "last_vil": whole["vil"][earlier]}
-    context["last_vil"][earlier == NONE] = sevir.MISSING_VIL
+    context["last_vil"][earlier == NONE] = MISSING_VIL
     if crop is None:
         return whole | context
     cropped = {name: images[(slice(None), *crop.slices(name))].copy() for name, images in whole.items()}

@@ -7,14 +7,15 @@ import numpy as np
 import tensorflow as tf
 
 from sevir_tf.data import sevir
+from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
 from sevir_tf.data.events import Event
-from sevir_tf.data.parallel import read_ahead
-from sevir_tf.data.reader import EventReader
 from sevir_tf.data.sampling import EpisodeShape
+from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.errors import UserError
+from sevir_tf.system.parallel import read_ahead
 
 
-def frame_specs(count: int | None, types: Sequence[str] = sevir.IMAGE_TYPES) -> dict[str, tf.TensorSpec]:
+def frame_specs(count: int | None, types: Sequence[str] = IMAGE_TYPES) -> dict[str, tf.TensorSpec]:
     """Whole frames in float32."""
     return {name: tf.TensorSpec([count, sevir.SIZES[name], sevir.SIZES[name], 1], tf.float32) for name in types}
 
@@ -25,7 +26,7 @@ def episodes_in_order(reader: EventReader, events: Sequence[Event], shape: Episo
 
     specs = {"support": frame_specs(shape.n_support), "query": frame_specs(shape.n_query)}
     stored = {
-        part: {name: tf.TensorSpec(spec.shape, sevir.DTYPES[name]) for name, spec in frames.items()}
+        part: {name: tf.TensorSpec(spec.shape, DTYPES[name]) for name, spec in frames.items()}
         for part, frames in specs.items()
     }
     dataset = _dataset(lambda: read_ahead(read, events), stored | {"id": tf.TensorSpec([], tf.string)})

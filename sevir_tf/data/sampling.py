@@ -5,21 +5,21 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
+from sevir_tf.data.channels import Arrays
 from sevir_tf.data.events import Event
 from sevir_tf.data.last_radar import with_earlier_frames
-from sevir_tf.data.parallel import read_ahead
-from sevir_tf.data.reader import CROP_STEP, Crop, EventReader
+from sevir_tf.data.sevir.reader import CROP_STEP, Crop, EventReader
+from sevir_tf.data.vil import MAX_VIL
 from sevir_tf.errors import UserError
+from sevir_tf.system.parallel import Share, read_ahead
 
 Item = TypeVar("Item")
-Arrays = dict[str, NDArray[Any]]
-"""Frames by image type, each (N, height, width, 1) in stored units."""
 Pairing = Callable[[np.random.Generator, int], NDArray[np.int64]]
 """Draws, for each of a number of frames, the earlier one whose radar it may see."""
 
@@ -50,13 +50,6 @@ class EpisodeShape:
             "support": {name: images[: self.n_support] for name, images in frames.items()},
             "query": {name: images[self.n_support :] for name, images in frames.items()},
         }
-
-
-class Share(NamedTuple):
-    """One worker's part of each step."""
-
-    worker: int = 0
-    workers: int = 1
 
 
 class Sampler(Generic[Item]):
@@ -147,5 +140,5 @@ def chances_by_peak(events: Sequence[Event], power: float) -> NDArray[np.float64
     peaks = np.array([event.peak_vil for event in events])
     if np.isnan(peaks).all():
         raise UserError(f"--storm_sampling {power:g} needs the catalog's data_max, which is empty. Give 0.")
-    weights = np.nan_to_num(peaks, nan=np.nanmedian(peaks)).clip(_CALM_PEAK_VIL, sevir.MAX_VIL) ** power
+    weights = np.nan_to_num(peaks, nan=np.nanmedian(peaks)).clip(_CALM_PEAK_VIL, MAX_VIL) ** power
     return weights / weights.sum()

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
+from sevir_tf.data.channels import FRAME_SECONDS
 from sevir_tf.data.events import Event
 from sevir_tf.errors import UserError
 
 Item = TypeVar("Item")
 
-EVENT_SPAN = timedelta(seconds=sevir.EVENT_FRAMES * sevir.FRAME_SECONDS)
+EVENT_SPAN = timedelta(seconds=sevir.EVENT_FRAMES * FRAME_SECONDS)
 """Four hours from the first frame to the last, and the last frame's five minutes of lightning."""
 
 
@@ -48,7 +49,7 @@ def shares_time(times: Sequence[datetime], others: Sequence[datetime]) -> NDArra
     return np.searchsorted(ordered, own - span, "right") < np.searchsorted(ordered, own + span, "left")
 
 
-def thin(events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
+def subsample(events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
     """At most `count` events, evenly spaced through the list; all of them for None."""
     if count is None or count >= len(events):
         return tuple(events)

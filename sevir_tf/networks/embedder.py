@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.kernels import ComputeOptions
 from sevir_tf.networks.layers import Convolution
 from sevir_tf.networks.network import Network
 from sevir_tf.networks.unet import Encoder
@@ -18,11 +18,11 @@ class Embedder(Network):
     Without a predictor, an embedding is its own prediction.
     """
 
-    def __init__(self, kernels: Kernels, width: int, predictor: bool = False) -> None:
-        super().__init__(kernels, "embedder")
-        self.encoder = Encoder(kernels, width)
+    def __init__(self, compute: ComputeOptions, width: int, predictor: bool = False) -> None:
+        super().__init__(compute, "embedder")
+        self.encoder = Encoder(compute, width)
         # The heads cost little, and pooled features differ too slightly between views for half precision.
-        exact = Kernels("float32")
+        exact = ComputeOptions("float32")
         self.projector = [
             Convolution("projectora", exact, (8 * width, _PROJECTOR_WIDTH), size=1),
             Convolution("projectorb", exact, (_PROJECTOR_WIDTH, DIMENSIONS), size=1, leak=1.0),  # Batch norm alone.

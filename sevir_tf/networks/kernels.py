@@ -13,7 +13,7 @@ EPSILON = 1e-5
 
 
 @dataclass(frozen=True)
-class Kernels:
+class ComputeOptions:
     """How networks compute. Images are (N, H, W, C) throughout."""
 
     precision: str = "float32"

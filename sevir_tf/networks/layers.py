@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from sevir_tf.networks.convolutions import Doubled, convolve
-from sevir_tf.networks.kernels import EPSILON, Kernels, activate, scale_and_shift
+from sevir_tf.networks.kernels import EPSILON, ComputeOptions, activate, scale_and_shift
 from sevir_tf.networks.spectral_norm import spectral_norm
 
 _DEFAULT_GAIN = 1 / 3
@@ -20,9 +20,9 @@ class _KernelLayer(keras.layers.Layer):
     Averaging them over steps is the trainer's job, since only it knows what a step is.
     """
 
-    def __init__(self, name: str, kernels: Kernels, shape: tuple[int, ...], gain: float = _DEFAULT_GAIN) -> None:
-        super().__init__(name=name, dtype=kernels.precision, autocast=False)
-        self.kernels = kernels
+    def __init__(self, name: str, compute: ComputeOptions, shape: tuple[int, ...], gain: float = _DEFAULT_GAIN) -> None:
+        super().__init__(name=name, dtype=compute.precision, autocast=False)
+        self.compute = compute
         self.kernel = self._add("kernel", keras.initializers.VarianceScaling(gain, "fan_in", "uniform"), shape)
         self.built = True
 
@@ -37,7 +37,7 @@ class _KernelLayer(keras.layers.Layer):
         self.variance = self._add("variance", "ones", (channels,), trainable=False)
 
     def _normalise_batch(self, images: tf.Tensor, leak: float) -> tf.Tensor:
-        images, mean, variance = self.kernels.normalise(images, self.gamma.value, self.beta.value, leak, self.epsilon)
+        images, mean, variance = self.compute.normalise(images, self.gamma.value, self.beta.value, leak, self.epsilon)
         self.mean.assign(mean)
         self.variance.assign(variance)
         return images
@@ -47,7 +47,7 @@ class _KernelLayer(keras.layers.Layer):
 
     def _convolve(self, images: tf.Tensor | Doubled, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
         images = images if isinstance(images, Doubled) else tf.cast(images, self.compute_dtype)
-        return convolve(self.kernels, images, tf.convert_to_tensor(kernel), stride)
+        return convolve(self.compute, images, tf.convert_to_tensor(kernel), stride)
 
 
 class Convolution(_KernelLayer):
@@ -56,7 +56,7 @@ class Convolution(_KernelLayer):
     def __init__(
         self,
         name: str,
-        kernels: Kernels,
+        compute: ComputeOptions,
         channels: tuple[int, int],
         *,
         size: int = 3,
@@ -67,7 +67,7 @@ class Convolution(_KernelLayer):
         spectral: bool = False,
     ) -> None:
         gain = _RELU_GAIN if leak == 0 and not batch_norm else _DEFAULT_GAIN
-        super().__init__(name, kernels, (size, size, *channels), gain)
+        super().__init__(name, compute, (size, size, *channels), gain)
         self.stride, self.batch_norm, self.leak, self.spectral = stride, batch_norm, leak, spectral
         if batch_norm:
             self._add_batch_norm(channels[1], epsilon)
@@ -95,9 +95,11 @@ class Convolution(_KernelLayer):
 class Doubling(_KernelLayer):
     """A 2x2 transposed convolution of stride 2, then batch norm and a ReLU over [skip, doubled]."""
 
-    def __init__(self, name: str, kernels: Kernels, channels: tuple[int, int], skip: int, epsilon: float) -> None:
+    def __init__(
+        self, name: str, compute: ComputeOptions, channels: tuple[int, int], skip: int, epsilon: float
+    ) -> None:
         # Its 2x2 blocks do not overlap, so it is a 1x1 convolution to the four pixels of each.
-        super().__init__(name, kernels, (1, 1, channels[0], 4 * channels[1]))
+        super().__init__(name, compute, (1, 1, channels[0], 4 * channels[1]))
         self._add_batch_norm(skip + channels[1], epsilon)
 
     def call(self, images: tf.Tensor, skip: tf.Tensor | None, training: bool = False) -> tf.Tensor:
@@ -119,14 +121,14 @@ class Block(keras.layers.Layer):
     def __init__(
         self,
         name: str,
-        kernels: Kernels,
+        compute: ComputeOptions,
         channels: tuple[int, int, int],
         batch_norm: bool = True,
         epsilon: float = EPSILON,
     ) -> None:
-        super().__init__(name=name, dtype=kernels.precision, autocast=False)
-        self.first = Convolution(f"{name}a", kernels, channels[:2], batch_norm=batch_norm, epsilon=epsilon)
-        self.second = Convolution(f"{name}b", kernels, channels[1:], batch_norm=batch_norm, epsilon=epsilon)
+        super().__init__(name=name, dtype=compute.precision, autocast=False)
+        self.first = Convolution(f"{name}a", compute, channels[:2], batch_norm=batch_norm, epsilon=epsilon)
+        self.second = Convolution(f"{name}b", compute, channels[1:], batch_norm=batch_norm, epsilon=epsilon)
         self.built = True
 
     def call(self, images: tf.Tensor | Doubled, training: bool = False) -> tf.Tensor:

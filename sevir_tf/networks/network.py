@@ -8,7 +8,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sevir_tf.errors import UserError
-from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.kernels import ComputeOptions
 
 Tensors = dict[str, tf.Tensor]
 """Values by "layer/part", such as "down1a/kernel"."""
@@ -17,9 +17,9 @@ Tensors = dict[str, tf.Tensor]
 class Network(keras.Model):
     """Layers create their variables at once, so a network is ready when it is constructed."""
 
-    def __init__(self, kernels: Kernels, name: str) -> None:
-        super().__init__(name=name, dtype=kernels.precision, autocast=False)
-        self.kernels = kernels
+    def __init__(self, compute: ComputeOptions, name: str) -> None:
+        super().__init__(name=name, dtype=compute.precision, autocast=False)
+        self.compute = compute
         self.scalars: list[keras.layers.Layer] = []
         self.built = True
 

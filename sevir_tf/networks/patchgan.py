@@ -5,7 +5,7 @@ import itertools
 import tensorflow as tf
 
 from sevir_tf.networks.doubling import double_inputs
-from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.kernels import ComputeOptions
 from sevir_tf.networks.layers import Convolution
 from sevir_tf.networks.network import Network
 
@@ -13,13 +13,15 @@ from sevir_tf.networks.network import Network
 class PatchGAN(Network):
     """(N, H, W, 3) inputs and (N, 2H, 2W, 1) radar to one logit for each patch: is this radar real?"""
 
-    def __init__(self, kernels: Kernels, width: int = 64, input_channels: int = 3, spectral: bool = False) -> None:
-        super().__init__(kernels, "discriminator")
+    def __init__(
+        self, compute: ComputeOptions, width: int = 64, input_channels: int = 3, spectral: bool = False
+    ) -> None:
+        super().__init__(compute, "discriminator")
         channels = itertools.pairwise([input_channels + 1, width, 2 * width, 4 * width, 8 * width, 1])
         self.convolutions = [
             Convolution(
                 f"conv{depth}",
-                kernels,
+                compute,
                 pair,
                 size=4,
                 stride=2 if depth < 3 else 1,

@@ -13,10 +13,11 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from sevir_tf.colours import VIL_STEPS, infrared_colours, vil_colours
 from sevir_tf.data import sevir
-from sevir_tf.prediction.filling import FilledEvent, Role
-from sevir_tf.prediction.grid import Grid
+from sevir_tf.data.channels import INFRARED_RANGE
+from sevir_tf.data.grid import Grid
+from sevir_tf.reports.colours import VIL_STEPS, infrared_colours, vil_colours
+from sevir_tf.translator.filling import FilledEvent, Role
 
 SHEET_FRAMES = 4
 FRAME_MILLISECONDS = 200
@@ -56,7 +57,7 @@ def _maps(filled: FilledEvent, frame: int) -> list[_Map]:
         Role.PREDICTED: "predicted, zero-shot" if np.isnan(minutes) else f"predicted, {minutes:.0f} min after radar",
     }
     satellite = f"10.7 µm, {filled.times[frame]:%Y-%m-%d %H:%M} UTC"
-    clouds = np.ma.masked_outside(filled.frames["ir107"][frame], *sevir.INFRARED_RANGE).astype(np.float32) / 100
+    clouds = np.ma.masked_outside(filled.frames["ir107"][frame], *INFRARED_RANGE).astype(np.float32) / 100
     maps = [_Map(satellite, clouds, infrared_colours()), _Map(titles[role], filled.vil[frame], vil_colours())]
     if filled.has_observations:
         maps.append(_Map("radar (white: missing)", filled.frames["vil"][frame], vil_colours()))

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sevir_tf.colours import SYSTEM_COLOURS
-from sevir_tf.data import sevir
-from sevir_tf.evaluation import fractions, scores
-from sevir_tf.evaluation.result import Evaluation
+from sevir_tf.data.vil import THRESHOLDS
+from sevir_tf.reports.colours import SYSTEM_COLOURS
 from sevir_tf.reports.wording import SYSTEM_NAMES, score_name
+from sevir_tf.verification import fractions, scores
+from sevir_tf.verification.result import Evaluation
 
 _MARKERS = {"adapted": "o", "zero_shot": "s", "persistence": "^"}
 _GUIDE = "#8a94a0"
@@ -24,12 +24,12 @@ def draw_performance(evaluation: Evaluation) -> Figure:
     axis = figure.subplots()
     _draw_performance_guides(axis)
     for system, table in _own_scores(evaluation).items():
-        x, y = (table.loc[[f"{name}{threshold}" for threshold in sevir.THRESHOLDS]] for name in ("sucr", "pod"))
+        x, y = (table.loc[[f"{name}{threshold}" for threshold in THRESHOLDS]] for name in ("sucr", "pod"))
         colour = SYSTEM_COLOURS[system]
         axis.hlines(y.value, x.low, x.high, colour, linewidth=0.8, alpha=0.4)
         axis.vlines(x.value, y.low, y.high, colour, linewidth=0.8, alpha=0.4)
         axis.plot(x.value.to_numpy(), y.value.to_numpy(), **_style(system))
-        for threshold, sucr, pod in zip(sevir.THRESHOLDS, x.value, y.value, strict=True):
+        for threshold, sucr, pod in zip(THRESHOLDS, x.value, y.value, strict=True):
             if pod > 0.03:  # Along the bottom edge, labels would only cover each other.
                 axis.annotate(str(threshold), (sucr, pod), (6, -6), textcoords="offset points", color=colour, size=8)
     axis.set(xlim=(0, 1), ylim=(0, 1), aspect=1, xlabel="Success ratio (SUCR)", ylabel="Probability of detection (POD)")

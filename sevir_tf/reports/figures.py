@@ -7,9 +7,9 @@ from typing import Literal
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from sevir_tf.colours import VIL_STEPS, infrared_colours, vil_colours
-from sevir_tf.evaluation.examples import Example
+from sevir_tf.reports.colours import VIL_STEPS, infrared_colours, vil_colours
 from sevir_tf.reports.wording import SYSTEM_NAMES
+from sevir_tf.verification.examples import Example
 
 
 def draw_example(example: Example, simulated: bool) -> Figure:

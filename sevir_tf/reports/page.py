@@ -4,11 +4,11 @@ from typing import Any
 
 import jinja2
 
-from sevir_tf.colours import SYSTEM_COLOURS
-from sevir_tf.data import sevir
-from sevir_tf.evaluation import bootstrap, examples
-from sevir_tf.evaluation.result import PROTOCOLS, Evaluation, lead_minutes
+from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.reports import charts, figures, wording
+from sevir_tf.reports.colours import SYSTEM_COLOURS
+from sevir_tf.verification import bootstrap, examples
+from sevir_tf.verification.result import PROTOCOLS, Evaluation, lead_minutes
 
 
 def render(evaluation: Evaluation) -> str:
@@ -31,7 +31,7 @@ def render(evaluation: Evaluation) -> str:
         systems=list(summary.system),
         names=wording.SYSTEM_NAMES,
         colours=SYSTEM_COLOURS,
-        thresholds=sevir.THRESHOLDS,
+        thresholds=THRESHOLDS,
         bootstrap=bootstrap,
         storm_pixels=examples.STORM_PIXELS,
         estimates={

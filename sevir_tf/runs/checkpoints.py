@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf import outputs
 from sevir_tf.errors import UserError
+from sevir_tf.system import outputs
 
 State = dict[str, NDArray[Any]]
 AVERAGE = "average/"

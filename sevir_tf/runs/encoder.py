@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from sevir_tf.data.seen import PRETRAIN, is_seen
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import RunFolder
+from sevir_tf.runs.leaks import PRETRAIN, is_seen
 from sevir_tf.settings.pretraining import PretrainSettings
 
 EMBEDDER = "embedder"

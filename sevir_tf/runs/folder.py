@@ -12,13 +12,13 @@ import filelock
 import pandas as pd
 import yaml
 
-from sevir_tf import outputs
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.logs import METRICS
 from sevir_tf.settings.base import DEFAULT_EPOCHS, RUN_FACTS, RunSettings
 from sevir_tf.settings.files import read_yaml
-from sevir_tf.tables import unescaped, write_csv
+from sevir_tf.system import outputs
+from sevir_tf.system.tables import unescaped, write_csv
 
 FORMAT_VERSION = 1
 CONFIG, SPLITS, _LOCK = "config.yaml", "splits.csv", ".lock"

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
+from sevir_tf.data.channels import SATELLITE_TYPES, Z_SCORES
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import State
 
@@ -75,7 +76,7 @@ class _Importer:
             raise _MismatchError(f"it has {len(outputs)} different outputs")
         head = self._expect(outputs.pop(), "Conv2D", **_PLAIN, kernel_size=[1, 1], strides=[1, 1])
         kernel, bias = self._arrays(head)
-        shift, scale = sevir.Z_SCORES["vil"]  # It predicts VIL codes, and ours z-scores.
+        shift, scale = Z_SCORES["vil"]  # It predicts VIL codes, and ours z-scores.
         self._store("head", kernel=kernel / scale, bias=(bias - shift) / scale)
         self._state["z_scores/vil"] = np.array([shift, scale])
 
@@ -117,10 +118,10 @@ class _Importer:
         ir069, ir107, resized = self._lambda(name, b"concat").inputs
         sources = [ir069, ir107, self._lambda(resized, b"resize").inputs[0]]
         inputs = [each[0] for each in self._graph["input_layers"]]
-        for image_type, source, expected in zip(sevir.SATELLITE_TYPES, sources, inputs, strict=True):
+        for image_type, source, expected in zip(SATELLITE_TYPES, sources, inputs, strict=True):
             z_score, size = self._lambda(source, b"scale"), sevir.SIZES[image_type]
             if z_score.inputs != [expected]:
-                raise _MismatchError(f"its inputs are not {', '.join(sevir.SATELLITE_TYPES)}, in this order")
+                raise _MismatchError(f"its inputs are not {', '.join(SATELLITE_TYPES)}, in this order")
             self._expect(expected, "InputLayer", batch_input_shape=[None, size, size, 1])
             constants = z_score.config["arguments"]
             self._state[f"z_scores/{image_type}"] = np.array([constants["mu"], constants["scale"]], float)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from sevir_tf import outputs
+from sevir_tf.system import outputs
 
 METRICS, VALIDATION = "metrics.csv", "validation.csv"
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from sevir_tf.data.seen import official_training_period
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import SPLITS, RunFolder
 from sevir_tf.runs.keras2 import import_weights
+from sevir_tf.runs.leaks import official_training_period
 from sevir_tf.runs.logs import METRICS, VALIDATION
 from sevir_tf.settings.training import TrainSettings
 

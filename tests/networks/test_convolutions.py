@@ -3,19 +3,19 @@ import pytest
 import tensorflow as tf
 
 from sevir_tf.networks.convolutions import Doubled, convolve
-from sevir_tf.networks.kernels import Kernels
-from tests.golden import relative_error
+from sevir_tf.networks.kernels import ComputeOptions
+from tests.methods.golden import relative_error
 
-PLAIN, REARRANGED = Kernels(), Kernels(xla="layers", fuse_from=0)
+PLAIN, REARRANGED = ComputeOptions(), ComputeOptions(xla="layers", fuse_from=0)
 
 
-def derivatives(kernels, wrap, arrays):
+def derivatives(compute, wrap, arrays):
     """A convolution, the gradient of a function of it, and a Hessian-vector product."""
     with tf.GradientTape() as outer:
         outer.watch(arrays)
         with tf.GradientTape() as inner:
             inner.watch(arrays)
-            result = convolve(kernels, wrap(*arrays[1:]), arrays[0])
+            result = convolve(compute, wrap(*arrays[1:]), arrays[0])
             loss = tf.reduce_sum(result**3)
         gradient = inner.gradient(loss, arrays)
     return result, gradient, outer.gradient(gradient, arrays, arrays)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sevir_tf.networks.kernels import Kernels
-from tests.golden import relative_error
+from sevir_tf.networks.kernels import ComputeOptions
+from tests.methods.golden import relative_error
 
 
 @pytest.mark.parametrize("leak", [0.0, 0.2])
@@ -13,12 +13,12 @@ def test_the_native_batch_norm_of_inference_equals_that_of_training(leak):
     images, cotangent = (tf.constant(rng.normal(1, 2, (2, 4, 4, 3)), tf.float32) for _ in range(2))
     inputs = [images, tf.constant([0.5, 1.0, -2.0]), tf.constant([0.3, 0.0, -0.4])]
 
-    def outputs_and_gradients(kernels):
+    def outputs_and_gradients(compute):
         with tf.GradientTape() as tape:
             tape.watch(inputs)
-            outputs = kernels.normalise(*inputs, leak)
+            outputs = compute.normalise(*inputs, leak)
         return [*outputs, *tape.gradient(outputs[0], inputs, cotangent)]
 
-    native, composed = map(outputs_and_gradients, (Kernels(second_order=False), Kernels()))
+    native, composed = map(outputs_and_gradients, (ComputeOptions(second_order=False), ComputeOptions()))
     for actual, expected in zip(native, composed, strict=True):
         assert relative_error(actual, expected) < 1e-5

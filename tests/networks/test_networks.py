@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sevir_tf.hardware import cpu_precision
-from sevir_tf.networks.kernels import Kernels
+from sevir_tf.networks.hardware import cpu_precision
+from sevir_tf.networks.kernels import ComputeOptions
 from sevir_tf.networks.network import read
 from sevir_tf.networks.patchgan import PatchGAN
 from sevir_tf.networks.spectral_norm import spectral_norm
@@ -15,40 +15,40 @@ RNG = np.random.default_rng(0)
 
 @pytest.mark.parametrize(("network", "count"), [(UNet, 4_327_713), (PatchGAN, 2_766_657)])
 def test_the_networks_have_the_thesis_size(network, count):
-    assert sum(np.prod(variable.shape) for variable in network(Kernels()).trainable_variables) == count
+    assert sum(np.prod(variable.shape) for variable in network(ComputeOptions()).trainable_variables) == count
 
 
 def test_any_size_divisible_by_16_works_as_an_ordinary_keras_model():
-    assert UNet(Kernels(), 2)(np.ones((1, 16, 48, 3), "float32")).shape == (1, 32, 96, 1)
+    assert UNet(ComputeOptions(), 2)(np.ones((1, 16, 48, 3), "float32")).shape == (1, 32, 96, 1)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_without_batch_norm_the_output_starts_with_a_floor_and_no_ceiling(seed):
     keras.utils.set_random_seed(seed)
-    network, images = UNet(Kernels(), 8, batch_norm=False), RNG.normal(size=(1, 16, 16, 3)).astype("float32")
+    network, images = UNet(ComputeOptions(), 8, batch_norm=False), RNG.normal(size=(1, 16, 16, 3)).astype("float32")
     assert np.min(network(images)) >= 0
     assert np.max(network(100 * images)) > 10
 
 
 def test_applying_a_network_leaves_its_variables_alone():
-    network = UNet(Kernels(), 2)
+    network = UNet(ComputeOptions(), 2)
     before = network.get_weights()
     _, statistics = network.apply(read(network.named_weights()), tf.random.stateless_normal((2, 16, 16, 3), (0, 0)))
     assert np.abs(statistics["stema/mean"]).min() > 0
     np.testing.assert_equal(network.get_weights(), before)
 
 
-@pytest.mark.parametrize("kernels", [Kernels(), Kernels(xla="step")])
-def test_doubling_aligns_the_corners_and_has_a_second_derivative(kernels):
+@pytest.mark.parametrize("compute", [ComputeOptions(), ComputeOptions(xla="step")])
+def test_doubling_aligns_the_corners_and_has_a_second_derivative(compute):
     images = tf.constant(RNG.normal(size=(2, 1, 5, 3)), tf.float32)
     expected = tf.compat.v1.image.resize_bilinear(images, (2, 10), align_corners=True)
-    np.testing.assert_allclose(kernels.double(images), expected, atol=1e-6)
+    np.testing.assert_allclose(compute.double(images), expected, atol=1e-6)
 
     with tf.GradientTape() as outer:
         outer.watch(images)
         with tf.GradientTape() as inner:
             inner.watch(images)
-            energy = tf.reduce_sum(kernels.double(images) ** 2)
+            energy = tf.reduce_sum(compute.double(images) ** 2)
         gradient = inner.gradient(energy, images)
     # The energy is quadratic, so its Hessian times the images is its gradient.
     np.testing.assert_allclose(outer.gradient(gradient, images, images), gradient, atol=1e-5)
@@ -63,7 +63,7 @@ def test_the_spectral_norm_is_the_largest_singular_value(shape):
 
 @pytest.mark.parametrize("spectral", [True, False])
 def test_spectral_normalisation_holds_at_inference(spectral):
-    network = PatchGAN(Kernels(), 2, spectral=spectral)
+    network = PatchGAN(ComputeOptions(), 2, spectral=spectral)
     inputs = tuple(RNG.normal(size=shape).astype("float32") for shape in [(2, 32, 32, 3), (2, 64, 64, 1)])
     before = network(inputs, training=False)
     for name, variable in network.named_weights().items():

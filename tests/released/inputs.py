@@ -1,4 +1,4 @@
-"""The inputs with which the runs in tests/data/format_1 were made. They must never change."""
+"""The inputs with which the runs in tests/released/format_1 were made. They must never change."""
 
 from datetime import datetime
 

@@ -18,7 +18,7 @@ from sevir_tf.runs.model import open_model
 from sevir_tf.settings.training import TrainSettings
 from tests import commands
 
-FORMAT_1 = Path(__file__).parents[1] / "data/format_1/maml"
+FORMAT_1 = Path(__file__).parents[1] / "released/format_1/maml"
 
 
 @pytest.fixture

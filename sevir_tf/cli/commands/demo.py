@@ -1,0 +1,44 @@
+from pathlib import Path
+
+from sevir_tf.cli.commands import evaluate, export, simulate, train
+from sevir_tf.settings.base import Location, Settings
+from sevir_tf.system import outputs
+
+NOTE = "DEMO.txt"
+EVENTS = 50
+RECIPE = {
+    "optimization": "joint",
+    "loss_fn": "mae",
+    "csi_weight": 1,
+    "last_radar": True,
+    "inner_lr": 0,
+    "batch_norm": False,
+    "average_weights": True,
+    "lr": 1e-3,
+    "best_by": "csi",
+}
+"""train/recommended.yaml, which an installed package does not have at hand."""
+SMALL = {"width": 8, "crop": 64, "lr": 2e-3, "max_steps": 600, "validate_every": 200}
+"""For two cores."""
+
+
+class Options(Settings):
+    logdir: Location = Path("models/demo")
+    """Where the storms, the run, the scores and the SavedModel go. They take about 0.75 GB."""
+
+
+def run(options: Options) -> None:
+    folder = options.logdir
+    storms, model, scores, saved = (folder / name for name in ("storms", "run", "scores.csv", "saved_model"))
+    outputs.check_folder(folder, NOTE, "--logdir")
+    outputs.write_text(folder / NOTE, "Written by `sevir-tf demo`. Everything here comes from simulated storms.\n")
+
+    print(f"1/4 Simulating {EVENTS} storms", flush=True)
+    simulate.run(simulate.Options(output=storms, num_events=EVENTS))
+    print("\n2/4 Training a small U-Net on them, by the recommended recipe", flush=True)
+    train.run(train.Options.parse(RECIPE | SMALL | {"sevir_data": storms, "logdir": model}))
+    print("\n3/4 Scoring it on simulated storms that it has not seen", flush=True)
+    evaluate.run(evaluate.Options(model=model, sevir_data=storms, output=scores))
+    print("\n4/4 Exporting it", flush=True)
+    export.run(export.Options(model=model, output=saved))
+    print(f"\nOpen {scores.with_suffix('.html')}\nCurves: tensorboard --logdir {model}\nSavedModel: {saved}")

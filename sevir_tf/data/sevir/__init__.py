@@ -1,0 +1,19 @@
+"""The SEVIR archive (Veillette, Samsi and Mattioli, 2020): the facts of its format, and modules that read it."""
+
+from datetime import datetime
+
+SIZES = {"ir069": 192, "ir107": 192, "lght": 48, "vil": 384}
+"""Pixels along each side. Every type covers the same square, with row 0 at its southern edge."""
+INPUT_SIZE = SIZES["ir107"]
+
+EVENT_FRAMES = 49
+FIRST_FRAME_SECONDS = -7200
+"""From an event's `time_utc`, which is its middle frame."""
+EVENT_METRES = 384_000
+PROJECTION = "+proj=laea +lat_0=38 +lon_0=-98 +preprocessing=m +a=6370997.0 +ellps=sphere"
+
+LAST_TRAINING_TIME = datetime(2019, 6, 1)
+"""The official split: events after this UTC time are the test set."""
+
+SIMULATED_MARK = "SIMULATED"
+"""Stands in the name of every simulated file, so the mark travels with each catalog row."""

@@ -1,0 +1,172 @@
+"""One of SEVIR's HDF5 files: checking that it holds what the catalog says, and reading its bytes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from io import FileIO, RawIOBase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from sevir_tf.data import sevir
+from sevir_tf.data.channels import DTYPES
+from sevir_tf.data.sevir.lightning import FLASH_COLUMNS
+
+MAX_FLASHES = 10_000_000
+"""Of one event."""
+MAX_EVENTS = 1_000_000
+"""In one file."""
+BLOCK_BYTES = 2**18
+"""Rows are read in blocks that stay in the processor's cache while their frames are picked out."""
+
+
+class FileFaultError(Exception):
+    """What is wrong with a file, as a phrase. The caller knows the event and names it."""
+
+
+DAMAGE = (FileFaultError, OSError, KeyError, RuntimeError, ValueError, OverflowError)
+"""h5py reports damage by any of these, depending on where HDF5 stumbles on it."""
+
+
+class Version(NamedTuple):
+    """Changes whenever a file is replaced, cut short or written to."""
+
+    inode: int
+    size: int
+    modified: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is needed to find an event's images without asking HDF5 again."""
+
+    image_type: str
+    ids: NDArray[np.bytes_]
+    dtype: np.dtype[Any]
+    offset: int | None
+    """Of the first image in the file, in bytes; None unless the images lie there as one plain array."""
+
+    def check(self, event_id: str, index: int) -> None:
+        if index not in range(len(self.ids)):
+            raise FileFaultError(f"file_index {index} is past the end of its {len(self.ids)} events")
+        stored_id = self.ids[index].decode(errors="replace").strip()
+        if stored_id != event_id:
+            raise FileFaultError(f"file_index {index} holds another event, {stored_id!r}")
+
+
+@contextmanager
+def open_event_file(path: Path) -> Iterator["EventFile"]:
+    """Open a file for one thread, and on leaving make sure that it did not change meanwhile."""
+    with ExitStack() as resources:
+        file = EventFile(resources.enter_context(FileIO(path)), resources)
+        version = file.version()
+        yield file
+        if file.version() != version:  # HDF5 reads whatever was cut off as zeros.
+            raise FileFaultError("it changed while it was being read")
+
+
+class EventFile:
+    """`version` and `images` need a file on disk. The rest works on anything that can seek and read."""
+
+    def __init__(self, raw: RawIOBase, resources: ExitStack) -> None:
+        self._raw = raw
+        self._resources = resources
+        self._opened: h5py.File | None = None
+
+    def version(self) -> Version:
+        status = os.fstat(self._raw.fileno())
+        return Version(status.st_ino, status.st_size, status.st_mtime_ns)
+
+    def layout(self, image_type: str) -> Layout:
+        images, ids = self.dataset(image_type), self.dataset("id")
+        size, dtype = sevir.SIZES[image_type], DTYPES[image_type]
+        if images.shape[1:] != (size, size, sevir.EVENT_FRAMES):
+            raise FileFaultError(
+                f"{image_type} has shape {images.shape}, not (N, {size}, {size}, {sevir.EVENT_FRAMES})"
+            )
+        if images.dtype.name != dtype:
+            raise FileFaultError(f"{image_type} is stored as {images.dtype.name}, not {dtype}")
+        if len(images) > MAX_EVENTS:
+            raise FileFaultError(f"it has {len(images):,} events, above the limit of {MAX_EVENTS:,}")
+        if ids.shape != (len(images),) or not h5py.check_string_dtype(ids.dtype):
+            raise FileFaultError(
+                f"id is {ids.dtype} of shape {ids.shape}, not one name for each of {len(images)} events"
+            )
+        is_plain = images.id.get_storage_size() == images.nbytes
+        offset = images.id.get_offset() if is_plain else None
+        return Layout(image_type, ids[()].astype(np.bytes_), images.dtype, offset)
+
+    def images(self, layout: Layout, index: int, frames: Sequence[int], rows: slice, columns: slice) -> NDArray[Any]:
+        """Read (len(frames), height, width) from an event that is stored as (rows, columns, all frames)."""
+        shape = (len(frames), rows.stop - rows.start, columns.stop - columns.start)
+        images = np.empty(shape, DTYPES[layout.image_type])
+        picked = np.array(frames, np.intp)
+        top = 0
+        for block in self._row_blocks(layout, index, rows):
+            images[:, top : top + len(block)] = block[:, columns].transpose(2, 0, 1)[picked]
+            top += len(block)
+        return images
+
+    def stored(self, layout: Layout, index: int) -> NDArray[Any]:
+        """Read a whole event as it is stored: (rows, columns, frames)."""
+        return self.dataset(layout.image_type)[index]
+
+    def check_flashes(self, event_id: str) -> None:
+        self._flash_dataset(event_id)
+
+    def flashes(self, event_id: str) -> NDArray[np.floating]:
+        """Read an event's (K, 5) flashes."""
+        return self._flash_dataset(event_id)[()].reshape(-1, len(FLASH_COLUMNS))
+
+    def _row_blocks(self, layout: Layout, index: int, rows: slice) -> Iterator[NDArray[Any]]:
+        """Yield consecutive (some rows, all columns, all frames). Each block overwrites the one before."""
+        if layout.offset is None:
+            yield self.dataset(layout.image_type)[index, rows]
+            return
+        # Unlike h5py, preadv lets other threads run; unlike a memory map, it survives a file that is cut short.
+        size = sevir.SIZES[layout.image_type]
+        row_bytes = size * sevir.EVENT_FRAMES * layout.dtype.itemsize
+        buffer = np.empty((BLOCK_BYTES // row_bytes, size, sevir.EVENT_FRAMES), layout.dtype)
+        for row in range(rows.start, rows.stop, len(buffer)):
+            block = buffer[: rows.stop - row]
+            position = layout.offset + (index * size + row) * row_bytes
+            if os.preadv(self._raw.fileno(), [block.data], position) < block.nbytes:
+                raise FileFaultError("it is cut short")
+            yield block
+
+    def _flash_dataset(self, event_id: str) -> h5py.Dataset:
+        flashes = self.dataset(event_id)
+        shape, dtype = flashes.shape, flashes.dtype
+        if dtype.kind not in "fiu" or (shape[1:] != (len(FLASH_COLUMNS),) and shape != (0,)):
+            raise FileFaultError(f"its flashes are {dtype} of shape {shape}, not numbers of shape (K, 5)")
+        if shape[0] > MAX_FLASHES:
+            raise FileFaultError(f"it lists {shape[0]:,} flashes, above the limit of {MAX_FLASHES:,}")
+        return flashes
+
+    def dataset(self, name: str) -> h5py.Dataset:
+        """Open a dataset only if its values are in this very file: HDF5 would follow a link to anywhere."""
+        link = self._hdf5().get(name, getlink=True)
+        if link is None:
+            raise FileFaultError(f"it has no dataset {name!r}")
+        if not isinstance(link, h5py.HardLink):
+            raise FileFaultError(f"{name!r} is an HDF5 link, which could lead out of the data folder")
+        dataset = self._hdf5()[name]
+        if not isinstance(dataset, h5py.Dataset) or dataset.shape is None:
+            raise FileFaultError(f"{name!r} is not an array")
+        if dataset.external or dataset.is_virtual:
+            raise FileFaultError(f"{name!r} has external storage, which could lead out of the data folder")
+        return dataset
+
+    def _hdf5(self) -> h5py.File:
+        """Opened on first use, since most reads never need it."""
+        if self._opened is None:
+            try:
+                # Given a path, HDF5 refuses a file that this process has open elsewhere with other locking.
+                self._opened = self._resources.enter_context(h5py.File(self._raw, "r", locking=False))
+            except OSError as error:
+                raise FileFaultError(f"it is cut short or is not an HDF5 file ({error})") from error
+        return self._opened

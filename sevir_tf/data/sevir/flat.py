@@ -1,0 +1,71 @@
+"""The official baselines' flat files, such as synrad_training.h5: frames in stored units, without events."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from sevir_tf.data import sevir
+from sevir_tf.data.cases import Case
+from sevir_tf.data.channels import IMAGE_TYPES, Arrays
+from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, FileFaultError, open_event_file
+from sevir_tf.data.sevir.reader import Crop
+from sevir_tf.errors import UserError
+
+BLOCK_FRAMES = 32
+"""The files' chunks span many frames, so frames are read in runs of this many."""
+
+
+class FlatFile:
+    """Constructing it checks the file. It is thread-safe and keeps nothing open."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as file:
+            self.frames = _count_frames(file)
+            self.simulated = sevir.SIMULATED_MARK in path.name.upper()
+
+    def read(self, frames: range, crop: Crop | None = None) -> Arrays:
+        crop = crop or Crop(0, 0, sevir.INPUT_SIZE)
+        with self._open() as file:
+            if _count_frames(file) != self.frames:
+                raise FileFaultError("its number of frames has changed")
+            rows = slice(frames.start, frames.stop)
+            arrays = {name: file.dataset(name)[(rows, *crop.slices(name))] for name in IMAGE_TYPES}
+        return {name: array.astype(array.dtype.newbyteorder("="), copy=False) for name, array in arrays.items()}
+
+    def cases(self, frames: range) -> dict[str, Callable[[], Case]]:
+        """Readers that cover `frames` once, named by their first frame."""
+        blocks = {
+            f"frame {start:09d}": range(start, min(start + BLOCK_FRAMES, frames.stop))
+            for start in frames[::BLOCK_FRAMES]
+        }
+        return {name: functools.partial(self._case, name, block) for name, block in blocks.items()}
+
+    def _case(self, name: str, frames: range) -> Case:
+        return Case(name, frames.start, None, self.read(frames))
+
+    @contextmanager
+    def _open(self) -> Iterator[EventFile]:
+        try:
+            with open_event_file(self.path) as file:
+                yield file
+        except DAMAGE as error:
+            raise UserError(
+                f"Cannot read frames from {self.path}: {getattr(error, 'strerror', None) or error}. "
+                "Give a file made by the official make_synrad_dataset.py."
+            ) from error
+
+
+def _count_frames(file: EventFile) -> int:
+    datasets = {name: file.dataset(name) for name in IMAGE_TYPES}
+    for name, dataset in datasets.items():
+        size = sevir.SIZES[name]
+        if dataset.shape[1:] != (size, size, 1) or not np.issubdtype(dataset.dtype, np.number):
+            raise FileFaultError(f"{name} is {dataset.dtype} of shape {dataset.shape}, not (N, {size}, {size}, 1)")
+    counts = {name: len(dataset) for name, dataset in datasets.items()}
+    if len(set(counts.values())) > 1 or not counts["vil"]:
+        raise FileFaultError(f"its types must have equally many frames, and some; they have {counts}")
+    return counts["vil"]

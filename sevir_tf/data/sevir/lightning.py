@@ -1,0 +1,28 @@
+"""From a list of lightning flashes to frames of counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sevir_tf.data import sevir
+from sevir_tf.data.channels import FRAME_SECONDS
+
+FLASH_COLUMNS = ("seconds", "latitude", "longitude", "x", "y")
+
+
+def count_flashes(flashes: NDArray[np.floating], frames: Sequence[int]) -> NDArray[np.int16]:
+    """Count (K, 5) flashes per pixel in each of `frames`, giving (len(frames), 48, 48), indexed [frame, y, x].
+
+    This is the official whole-event binning: a frame holds the five minutes after its time, and the first and last
+    frames also take whatever comes before and after the event. Flashes off the grid or without a time are dropped.
+    """
+    size = sevir.SIZES["lght"]
+    seconds, _, _, x, y = flashes.T
+    valid = np.isfinite(seconds) & (x >= 0) & (x < size) & (y >= 0) & (y < size)
+    # Comparing with the edges is exact; adding 7200 in float32 would carry a flash at -0.0001 s into the next frame.
+    edges = sevir.FIRST_FRAME_SECONDS + FRAME_SECONDS * np.arange(1, sevir.EVENT_FRAMES)
+    frame = np.searchsorted(edges, seconds[valid], "right")
+    cells = (frame * size + y[valid].astype(np.intp)) * size + x[valid].astype(np.intp)
+    counts = np.bincount(cells, minlength=sevir.EVENT_FRAMES * size * size).reshape(-1, size, size)
+    return np.minimum(counts[list(frames)], np.iinfo(np.int16).max).astype(np.int16)

@@ -1,1 +1,0 @@
-"""Objectives, the inner loop, the rules for outer gradients, the trainer and its loop."""

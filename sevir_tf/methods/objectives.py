@@ -1,0 +1,131 @@
+"""Objectives: from weights and frames to one loss for each network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from sevir_tf.methods.batches import Frames
+from sevir_tf.networks.network import Network, Tensors, read
+
+ByNetwork = dict[str, Tensors]
+"""Weights, gradients or statistics, by the name of their network."""
+
+GENERATOR, DISCRIMINATOR = "generator", "discriminator"
+
+
+class Outcome(NamedTuple):
+    losses: Tensors
+    """For each network that learns, the scalar that it minimises."""
+    statistics: ByNetwork
+    """The batch norm statistics that were used, for each network that keeps them."""
+    logs: Tensors
+    """Further scalars to report."""
+
+
+class Objective(ABC):
+    """The first of `networks` is the one being trained for; its loss is the run's `loss`."""
+
+    networks: dict[str, Network]
+
+    @abstractmethod
+    def __call__(self, weights: ByNetwork, batch: Any, statistics: ByNetwork) -> Outcome:
+        """A pure function. A network that has no entry in `statistics` uses the batch's own."""
+
+    def variables(self) -> dict[str, keras.Variable]:
+        """The weights and moving statistics of all networks, by the names that checkpoints give them."""
+        return {
+            f"{name}/{part}": variable
+            for name, network in self.networks.items()
+            for part, variable in (network.named_weights() | network.named_statistics()).items()
+        }
+
+    def weights(self) -> ByNetwork:
+        return {name: read(network.named_weights()) for name, network in self.networks.items()}
+
+    def after_update(self) -> None:  # noqa: B027
+        """Runs in the graph after each outer step, for state that does not learn by gradient."""
+
+
+PixelLoss = Callable[[tf.Tensor, Frames], tf.Tensor]
+
+
+def mean_absolute_error(prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+    return weighted_mean(tf.abs(prediction - frames.targets), frames.valid)
+
+
+def mean_squared_error(prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+    return weighted_mean(tf.square(prediction - frames.targets), frames.valid)
+
+
+@dataclass(frozen=True)
+class WithSmoothCsi:
+    """A pixel loss plus `weight` times (1 - CSI), with the step at each threshold softened into a sigmoid.
+
+    A pixel error is lowest for a blurred field that never reaches the heavy cores. This term counts each
+    threshold alike, however few pixels pass it. `thresholds` and `softness` are in z-scores.
+    """
+
+    pixel_loss: PixelLoss
+    weight: float
+    thresholds: Sequence[float]
+    softness: float
+
+    def __call__(self, prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+        scores = []
+        for threshold in self.thresholds:
+            predicted = tf.sigmoid((prediction - threshold) / self.softness) * frames.valid
+            observed = tf.cast(frames.targets >= threshold, prediction.dtype) * frames.valid
+            hits = tf.reduce_sum(predicted * observed)
+            scores.append((hits + 1) / (tf.reduce_sum(predicted) + tf.reduce_sum(observed) - hits + 1))
+        return self.pixel_loss(prediction, frames) + self.weight * (1 - tf.add_n(scores) / len(scores))
+
+
+def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Zero where nothing has weight, so that an event without radar teaches nothing."""
+    return tf.math.divide_no_nan(tf.reduce_sum(values * weights), tf.reduce_sum(weights))
+
+
+class Reconstruction(Objective):
+    """The generator's error over the pixels that have radar, in z-scores."""
+
+    def __init__(self, generator: Network, pixel_loss: PixelLoss = mean_absolute_error) -> None:
+        self.networks = {GENERATOR: generator}
+        self.pixel_loss = pixel_loss
+
+    def __call__(self, weights: ByNetwork, batch: Frames, statistics: ByNetwork) -> Outcome:
+        prediction, used = self.networks[GENERATOR].apply(weights[GENERATOR], batch.inputs, statistics.get(GENERATOR))
+        return Outcome({GENERATOR: self.pixel_loss(prediction, batch)}, {GENERATOR: used}, {})
+
+
+class Adversarial(Objective):
+    """pix2pix: the generator fools the discriminator and pays `lambda_l1` times its pixel loss."""
+
+    def __init__(
+        self, generator: Network, discriminator: Network, lambda_l1: float, pixel_loss: PixelLoss = mean_absolute_error
+    ) -> None:
+        self.networks = {GENERATOR: generator, DISCRIMINATOR: discriminator}
+        self.lambda_l1, self.pixel_loss = lambda_l1, pixel_loss
+
+    def __call__(self, weights: ByNetwork, batch: Frames, statistics: ByNetwork) -> Outcome:
+        prediction, used = self.networks[GENERATOR].apply(weights[GENERATOR], batch.inputs, statistics.get(GENERATOR))
+        # Both images are blank where radar is missing, so a gap does not give the real one away.
+        on_fake, on_real = (
+            self.networks[DISCRIMINATOR].apply(weights[DISCRIMINATOR], (batch.inputs, radar * batch.valid))[0]
+            for radar in (prediction, batch.targets)
+        )
+        has_radar = tf.reduce_max(batch.valid, [1, 2, 3])
+
+        def cross_entropy(logits_of_being_wrong: tf.Tensor) -> tf.Tensor:
+            return weighted_mean(tf.reduce_mean(tf.nn.softplus(logits_of_being_wrong), [1, 2, 3]), has_radar)
+
+        fooling, error = cross_entropy(-on_fake), self.pixel_loss(prediction, batch)
+        judging = (cross_entropy(on_fake) + cross_entropy(-on_real)) / 2
+        return Outcome(
+            {GENERATOR: fooling + self.lambda_l1 * error, DISCRIMINATOR: judging},
+            {GENERATOR: used},
+            {"adversarial_loss": fooling, "reconstruction_loss": error, "discriminator_loss": judging},
+        )

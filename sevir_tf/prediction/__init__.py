@@ -1,1 +1,0 @@
-"""Filling in the radar of one event, and placing it on the map."""

@@ -1,0 +1,72 @@
+"""A filled event as CF NetCDF."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from pyproj import CRS
+
+from sevir_tf.data.vil import vil_to_kg_per_m2
+from sevir_tf.translator.filling import FilledEvent, Role
+
+GRID_MAPPING = {
+    "grid_mapping_name": "lambert_azimuthal_equal_area",
+    "latitude_of_projection_origin": 38.0,
+    "longitude_of_projection_origin": -98.0,
+    "false_easting": 0.0,
+    "false_northing": 0.0,
+    "earth_radius": 6_370_997.0,
+}
+"""`sevir.PROJECTION` in CF's terms. pyproj's `to_cf` gives only WKT for the spherical form, which many tools ignore."""
+
+
+def write_netcdf(path: Path, filled: FilledEvent) -> None:
+    maps = {"vil": _map(filled.vil, "vertically integrated liquid, observed or predicted as frame_role says")}
+    if filled.has_observations:
+        maps["vil_observed"] = _map(filled.frames["vil"], "vertically integrated liquid in the archive's radar")
+    maps["vil"].attrs["ancillary_variables"] = "frame_role minutes_since_radar"
+    roles = {
+        "long_name": "origin of the frame of vil",
+        "flag_values": np.array(list(Role), np.int8),
+        "flag_meanings": " ".join(role.name.lower() for role in Role),
+        "comment": "Support frames are observed frames on which the model adapted to predict later ones.",
+    }
+    age = {"long_name": "time since the last radar frame that was used; missing if zero-shot", "units": "min"}
+    dataset = xr.Dataset(
+        {
+            **maps,
+            "frame_role": ("time", np.array(filled.roles, np.int8), roles),
+            "minutes_since_radar": ("time", filled.minutes_since_radar, age),
+            "crs": ((), np.int32(0), GRID_MAPPING | {"crs_wkt": CRS.from_cf(GRID_MAPPING).to_wkt()}),
+        },
+        _coordinates(filled),
+        {
+            "Conventions": "CF-1.8",
+            "title": filled.title,
+            "source": "sevir-tf predict, from " + ("simulated storms" if filled.simulated else "SEVIR"),
+            "event_id": filled.event.id,
+            "model": filled.model_name,
+        },
+    )
+    encoding: dict[str, dict[str, Any]] = {str(name): {"_FillValue": None} for name in dataset.coords}
+    encoding["time"] |= {"units": "seconds since 1970-01-01", "calendar": "standard", "dtype": "float64"}
+    encoding |= {name: {"zlib": True, "complevel": 1, "chunksizes": (1, *maps[name].shape[1:])} for name in maps}
+    dataset.to_netcdf(path, engine="h5netcdf", encoding=encoding)
+
+
+def _map(codes: NDArray[Any], long_name: str) -> xr.Variable:
+    attributes = {"long_name": long_name, "units": "kg m-2", "grid_mapping": "crs"}
+    return xr.Variable(("time", "y", "x"), vil_to_kg_per_m2(codes[..., 0]), attributes)
+
+
+def _coordinates(filled: FilledEvent) -> dict[str, Any]:
+    longitude, latitude = filled.grid.degrees()
+    return {
+        "time": ("time", np.array(filled.times, "datetime64[ns]"), {"standard_name": "time", "axis": "T"}),
+        "y": ("y", filled.grid.y, {"standard_name": "projection_y_coordinate", "units": "m", "axis": "Y"}),
+        "x": ("x", filled.grid.x, {"standard_name": "projection_x_coordinate", "units": "m", "axis": "X"}),
+        "lat": (("y", "x"), latitude, {"standard_name": "latitude", "units": "degrees_north"}),
+        "lon": (("y", "x"), longitude, {"standard_name": "longitude", "units": "degrees_east"}),
+    }

@@ -1,0 +1,108 @@
+"""What pretraining sees: pairs of satellite frames, which follow from the seed and the step alone."""
+
+import itertools
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from sevir_tf.data.channels import SATELLITE_TYPES, Arrays
+from sevir_tf.data.events import Event
+from sevir_tf.data.sampling import Sampler
+from sevir_tf.data.sevir.archive import Archive, open_archive
+from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.splits import shares_time, split_events, subsample
+from sevir_tf.errors import UserError
+from sevir_tf.runs.leaks import PRETRAIN, splits_table
+from sevir_tf.settings.base import SplitSettings
+from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.system.parallel import Share, read_ahead
+
+logger = logging.getLogger(__name__)
+
+ANCHORS = range(0, 43, 6)
+_OFFSETS = 100  # A random stream apart from the sampler's.
+
+
+class PairDataset:
+    """An archive's pairs, in one endless sequence. Constructing it checks every file that pretraining will read."""
+
+    def __init__(self, settings: PretrainSettings) -> None:
+        archive = open_archive(settings.sevir_data, settings.sevir_catalog)
+        events = subsample(pretraining_events(archive, settings), settings.num_train)
+        self._settings, self._reader = settings, EventReader(archive.files)
+        self._reader.check(events, SATELLITE_TYPES)
+        self._sampler = Sampler(events, settings.seed, settings.crop)
+
+        self.splits = splits_table({PRETRAIN: events})
+        self.simulated = archive.simulated
+        self.steps_per_epoch = len(events) * len(ANCHORS) / settings.batch_size
+        if self.steps_per_epoch < 1:
+            logger.warning(
+                "--batch_size %d exceeds the %d pairs of %d events, so a batch repeats frames as if they differed.",
+                settings.batch_size,
+                len(events) * len(ANCHORS),
+                len(events),
+            )
+
+    def batches(self, first_step: int, share: Share, devices: int) -> Iterator[dict[str, Any]]:
+        """A batch for each of a worker's `devices` in turn. Together, all devices take what a single one would.
+
+        `frames` holds the N anchors and then their N partners, and `seed` is the (2,) seed of their augmentation.
+        """
+        batch_size = self._settings.batch_size
+        count = batch_size // (share.workers * devices)
+        starts, starts_to_read = itertools.tee(
+            step * batch_size + (share.worker * devices + device) * count
+            for step in itertools.count(first_step)
+            for device in range(devices)
+        )
+        jobs = (pairs for start in starts_to_read for pairs in _by_event(start, count))
+        events = read_ahead(self._read, jobs, ahead=devices * (count // len(ANCHORS) + 2))
+        for start in starts:
+            parts = [next(events) for _ in _by_event(start, count)]
+            frames = {
+                name: np.concatenate([part[name][side::2] for side in (0, 1) for part in parts])
+                for name in SATELLITE_TYPES
+            }
+            yield {"frames": frames, "seed": np.array([self._settings.seed, start], np.int64)}
+
+    def _read(self, pairs: range) -> Arrays:
+        """Anchor, partner, anchor, partner and so on, for pairs of one event."""
+        position, first = divmod(pairs.start, len(ANCHORS))
+        random = np.random.default_rng([self._settings.seed, _OFFSETS, position])
+        offsets = random.integers(self._settings.max_offset, size=len(ANCHORS), endpoint=True)
+        frames = np.column_stack([ANCHORS, ANCHORS + offsets])[first : first + len(pairs)].ravel().tolist()
+        event, crop = self._sampler.event(position), self._sampler.crop(position)
+        return self._reader.read(event, frames, crop, SATELLITE_TYPES)
+
+
+def pretraining_events(archive: Archive, settings: SplitSettings) -> list[Event]:
+    """The events with satellite frames that give away nothing of a validation or test event, sorted by id."""
+    everything = sorted((*archive.events, *archive.satellite_only), key=lambda event: event.id)
+    if not everything:
+        archive.require_events()
+    by_date = settings.split == "date"
+    # Radar may be downloaded later, which moves the date split to where it lies among all events.
+    populations = (archive.events, everything) if by_date else (archive.events or everything,)
+    splits = [split_events(population, settings.split, settings.split_seed) for population in populations]
+    held_out = {event.id: event.time for split in splits for event in (*split.validation, *split.test)}
+    events = [event for event in everything if event.id not in held_out]
+    if by_date:
+        shared = shares_time([event.time for event in events], list(held_out.values()))
+        events = list(itertools.compress(events, ~shared))
+    if not events:
+        raise UserError(
+            f"The {settings.split} split of {archive.catalog} leaves none of its {len(everything):,} events to "
+            "pretrain on. Add events from before 2019-06-01, or give --split random."
+        )
+    return events
+
+
+def _by_event(start: int, count: int) -> list[range]:
+    """Cut `count` places in the sequence of pairs where one event ends and the next begins."""
+    stop, length = start + count, len(ANCHORS)
+    return [
+        range(max(start, first), min(stop, first + length)) for first in range(start // length * length, stop, length)
+    ]

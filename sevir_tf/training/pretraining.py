@@ -1,0 +1,72 @@
+"""Pretraining an encoder: puts the method, the trainer and the loop together."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from sevir_tf.methods import contrastive, rules
+from sevir_tf.methods.augmentation import AUGMENTATIONS, augment
+from sevir_tf.networks.hardware import choose_compute
+from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.runs.encoder import EMBEDDER
+from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.system.cluster import Cluster, joined
+from sevir_tf.training.loop import Loop
+from sevir_tf.training.pairs import PairDataset
+from sevir_tf.training.run_writer import open_run_writer
+from sevir_tf.training.sgd import CoupledSGD, WarmCosine
+from sevir_tf.training.trainer import Trainer
+from sevir_tf.translator.preprocessing import Preprocessing
+
+
+def pretrain(settings: PretrainSettings, dataset: PairDataset) -> None:
+    preprocessing = Preprocessing()
+    with joined() as cluster:
+        trainer = build_trainer(settings, dataset.steps_per_epoch, preprocessing, cluster)
+        with open_run_writer("pretrain", settings, dataset.splits, dataset.simulated, cluster) as writer:
+            loop = Loop(
+                trainer,
+                writer,
+                cluster,
+                settings,
+                dataset.batches,
+                constants=preprocessing.state(),
+            )
+            loop.run_until(settings.last_step(dataset.steps_per_epoch))
+
+
+def build_trainer(
+    settings: PretrainSettings, steps_per_epoch: float, preprocessing: Preprocessing, cluster: Cluster
+) -> Trainer:
+    cluster.per_replica("batch_size", settings.batch_size)
+    compute = choose_compute(settings.precision, settings.xla)
+    rate = WarmCosine(settings.peak_rate, settings.warmup * steps_per_epoch, settings.decay_epochs * steps_per_epoch)
+    keras.utils.set_random_seed(settings.seed)
+    with cluster.strategy.scope():
+        return Trainer(
+            build_objective(settings, compute),
+            rules.joint,
+            {EMBEDDER: CoupledSGD(rate, settings.weight_decay)},
+            functools.partial(make_views, settings, preprocessing),
+            dataclasses.replace(compute, xla="nothing"),  # The loss reaches across devices; the networks are compiled.
+            cluster,
+        )
+
+
+def build_objective(settings: PretrainSettings, compute: ComputeOptions) -> contrastive.Contrastive:
+    if settings.method == "simclr":
+        return contrastive.SimCLR(compute, settings.width, settings.temperature)
+    if settings.method == "simsiam":
+        return contrastive.SimSiam(compute, settings.width)
+    return contrastive.MoCo(compute, settings.width, settings.temperature, settings.moco_momentum)
+
+
+def make_views(settings: PretrainSettings, preprocessing: Preprocessing, batch: Mapping[str, Any]) -> tf.Tensor:
+    """From a batch of `PairDataset` to (2N, H, W, 3) z-scored and augmented views."""
+    return augment(
+        preprocessing.inputs(batch["frames"]), batch["seed"], [n for n in AUGMENTATIONS if getattr(settings, n)]
+    )

@@ -1,0 +1,1 @@
+"""The trained model: its config, its inputs, adapting and predicting, and the SavedModel."""

@@ -1,0 +1,91 @@
+"""Between SEVIR's stored units, which users see, and the z-scores that networks see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from sevir_tf.data.channels import INFRARED_RANGE, SATELLITE_TYPES, Z_SCORES
+from sevir_tf.data.last_radar import LAST_RADAR_CHANNELS
+from sevir_tf.data.vil import MAX_VIL
+from sevir_tf.methods.batches import Episode, Frames
+from sevir_tf.settings.training import TrainSettings
+from sevir_tf.translator import cloud_shift as motion
+
+Stored = Mapping[str, tf.Tensor]
+"""Frames by image type, each (N, height, width, 1) in stored units.
+
+With `last_ir107` and `last_vil`, each frame has a whole earlier one whose radar it may see. Cropped frames then also
+need `whole_ir107`, and the (N, 2) `corner` at which they were cut from it.
+"""
+
+_RANGES = {"ir069": INFRARED_RANGE, "ir107": INFRARED_RANGE, "lght": (0, 2**15), "vil": (0, MAX_VIL)}
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How a model sees frames: its z-score constants, as (shift, scale) by image type, and its choice of inputs."""
+
+    z_scores: Mapping[str, tuple[float, float]] = field(default_factory=lambda: dict(Z_SCORES))
+    last_radar: bool = False
+
+    @classmethod
+    def of(cls, settings: TrainSettings, state: Mapping[str, NDArray[Any]] | None = None) -> "Preprocessing":
+        """With the constants stored in `state`, or else the official ones."""
+        stored = {name: (state or {}).get(f"z_scores/{name}", pair) for name, pair in Z_SCORES.items()}
+        z_scores = {name: (float(shift), float(scale)) for name, (shift, scale) in stored.items()}
+        return cls(z_scores, settings.last_radar)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return {f"z_scores/{name}": np.array(pair) for name, pair in self.z_scores.items()}
+
+    @property
+    def input_channels(self) -> int:
+        return len(SATELLITE_TYPES) + (LAST_RADAR_CHANNELS if self.last_radar else 0)
+
+    def inputs(self, stored: Stored) -> tf.Tensor:
+        """Missing and impossible values become their channel's mean."""
+        ir069, ir107, lightning = (self._z_score(stored[name], name)[0] for name in SATELLITE_TYPES)
+        channels = [ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])]
+        if self.last_radar:
+            unknown = [tf.zeros_like(ir107)] * LAST_RADAR_CHANNELS
+            channels += self._from_last_radar(stored, ir107) if "last_vil" in stored else unknown
+        return tf.concat(channels, -1)
+
+    def frames(self, stored: Stored) -> Frames:
+        targets, valid = self._z_score(stored["vil"], "vil")
+        return Frames(self.inputs(stored), targets, tf.cast(valid, tf.float32))
+
+    def episode(self, stored: Mapping[str, Stored]) -> Episode:
+        return Episode(self.frames(stored["support"]), self.frames(stored["query"]))
+
+    def vil(self, prediction: tf.Tensor) -> tf.Tensor:
+        shift, scale = self.z_scores["vil"]
+        return tf.clip_by_value(prediction * scale + shift, 0, MAX_VIL)
+
+    def _from_last_radar(self, stored: Stored, ir107: tf.Tensor) -> list[tf.Tensor]:
+        """The last radar frame moved along with the clouds, how the clouds have changed, and how well they still match.
+
+        All are 0 where no radar is known. The match stands for the radar's age: taken from the frame itself, it keeps
+        a prediction independent of the frame's place in a call.
+        """
+        earlier, _ = self._z_score(stored["last_ir107"], "ir107")
+        shift, match = motion.track(earlier, self._z_score(stored.get("whole_ir107", stored["ir107"]), "ir107")[0])
+        source = tf.cast(stored.get("corner", 0), tf.float32) - shift
+        size = ir107.shape[1]
+        clouds, _ = motion.window(earlier, tf.cast(tf.round(source), tf.int32), size)
+        codes, inside = motion.window(stored["last_vil"], tf.cast(tf.round(2 * source), tf.int32), 2 * size)
+        radar, valid = self._z_score(codes, "vil")
+        known = tf.cast(valid & inside, tf.float32)
+        radar, known = (tf.nn.avg_pool2d(each, 2, 2, "VALID") for each in (radar * known, known))
+        return [radar, (ir107 - clouds) * known, match[:, None, None, None] * known]
+
+    def _z_score(self, images: tf.Tensor, name: str) -> tuple[tf.Tensor, tf.Tensor]:
+        values = tf.cast(images, tf.float32)
+        lowest, highest = _RANGES[name]
+        valid = (values >= lowest) & (values <= highest)  # False for NaN too.
+        shift, scale = self.z_scores[name]
+        return tf.where(valid, (values - shift) / scale, 0.0), valid

@@ -1,0 +1,61 @@
+"""From training settings to the networks, objective, inner loop and rule that they describe."""
+
+from sevir_tf.data.vil import THRESHOLDS
+from sevir_tf.methods import objectives, rules
+from sevir_tf.methods.adaptation import RATE, InnerLoop
+from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.network import Network
+from sevir_tf.networks.official import OfficialUNet
+from sevir_tf.networks.patchgan import PatchGAN
+from sevir_tf.networks.unet import UNet
+from sevir_tf.settings.training import TrainSettings
+from sevir_tf.translator.preprocessing import Preprocessing
+
+_CSI_SOFTNESS = 6.0
+"""In VIL codes."""
+
+
+def build_objective(
+    settings: TrainSettings, compute: ComputeOptions, preprocessing: Preprocessing
+) -> objectives.Objective:
+    generator: Network
+    if settings.architecture == "official":
+        generator = OfficialUNet(compute, settings.width, preprocessing.input_channels)
+    else:
+        generator = UNet(compute, settings.width, preprocessing.input_channels, settings.batch_norm)
+    objective: objectives.Objective
+    if settings.adversarial:
+        width = settings.discriminator_width or 2 * settings.width
+        discriminator = PatchGAN(compute, width, preprocessing.input_channels, settings.spectral_norm)
+        objective = objectives.Adversarial(
+            generator, discriminator, settings.lambda_l1, _pixel_loss(settings, preprocessing)
+        )
+    else:
+        objective = objectives.Reconstruction(generator, _pixel_loss(settings, preprocessing))
+    if settings.learn_inner_lr:
+        inner = build_inner_loop(settings)
+        for name, network in objective.networks.items():
+            for layer in sorted({part.split("/")[0] for part in network.named_weights() if inner.adapts(name, part)}):
+                network.add_scalar(f"{layer}/{RATE}")
+    return objective
+
+
+def build_inner_loop(settings: TrainSettings) -> InnerLoop:
+    return InnerLoop(settings.inner_steps, settings.inner_lr, settings.adapt_layers, settings.adapt_discriminator)
+
+
+def build_rule(settings: TrainSettings) -> rules.Rule:
+    inner = build_inner_loop(settings)
+    if settings.optimization == "maml":
+        return rules.Maml(inner, settings.first_order, support_norm=settings.query_norm == "support")
+    return rules.Reptile(inner) if settings.optimization == "reptile" else rules.joint
+
+
+def _pixel_loss(settings: TrainSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:
+    loss = objectives.mean_squared_error if settings.loss_fn == "mse" else objectives.mean_absolute_error
+    if not settings.csi_weight:
+        return loss
+    shift, scale = preprocessing.z_scores["vil"]
+    # Half a code below each threshold, so that rounding cannot put a pixel on the wrong side.
+    thresholds = [(threshold - 0.5 - shift) / scale for threshold in THRESHOLDS]
+    return objectives.WithSmoothCsi(loss, settings.csi_weight, thresholds, _CSI_SOFTNESS / scale)

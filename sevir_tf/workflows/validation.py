@@ -1,0 +1,54 @@
+"""Validation during training: the same translator and the same scores as `evaluate`."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sevir_tf.data.cases import Case
+from sevir_tf.data.channels import Arrays
+from sevir_tf.errors import DivergedError
+from sevir_tf.networks.hardware import choose_compute
+from sevir_tf.reports.colours import panel
+from sevir_tf.runs.checkpoints import State
+from sevir_tf.settings.training import TrainSettings
+from sevir_tf.system.cluster import Cluster
+from sevir_tf.training.run_writer import Validation
+from sevir_tf.translator.translator import Translator
+from sevir_tf.verification import scores, systems
+from sevir_tf.verification.tally import tally_all
+
+logger = logging.getLogger(__name__)
+
+
+class Validator:
+    """Scores a model as it is meant to be used."""
+
+    def __init__(self, settings: TrainSettings, cluster: Cluster, cases: Sequence[Callable[[], Case]]) -> None:
+        self._settings, self._cluster, self._cases = settings, cluster, cases
+        self._system = settings.system
+        self._translator: Translator | None = None
+
+    def __call__(self, state: State) -> Validation:
+        if self._translator is None:
+            self._translator = Translator(self._settings, state, choose_compute("float32", self._settings.xla))
+        translator = self._translator.with_state(state)
+        pictures: Arrays = {}
+
+        def predict(case: Case) -> Arrays:
+            try:
+                predictions = systems.predict(translator, case, systems=[self._system])
+            except DivergedError as error:  # Not raised, since other workers are waiting for this one's rows.
+                logger.warning("In validation event %s: %s", case.id, error)
+                return {self._system: np.full(case.query["vil"].shape, np.nan, np.float32)}
+            if not pictures:
+                pictures[case.id] = panel(case.query["ir107"][-1], predictions[self._system][-1], case.query["vil"][-1])
+            return predictions
+
+        tallies = tally_all(self._cluster, self._cases, predict)
+        table = scores.pooled(tallies)
+        row = table.assign(mean_csi=scores.mean_csi(table)).iloc[0]
+        if tallies.absolute_error.isna().any():
+            row[:] = np.nan  # Which is never the best.
+        error = row.mae if self._settings.best_by == "mae" else -row.mean_csi
+        return Validation(float(error), row.to_dict(), next(iter(pictures.values()), None))

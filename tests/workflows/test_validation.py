@@ -1,0 +1,30 @@
+import math
+
+import pytest
+
+from sevir_tf.runs.model import open_model
+from sevir_tf.system.cluster import Cluster
+from sevir_tf.training.datasets import open_dataset
+from sevir_tf.training.run_writer import RunWriter, Validation
+from sevir_tf.workflows.validation import Validator
+
+
+def validate(run, **changes):
+    model = open_model(run)
+    settings = model.settings.model_copy(update=changes)
+    return Validator(settings, Cluster(), open_dataset(settings).validation)(model.state)
+
+
+def test_the_best_by_csi_is_the_highest(run):
+    validation = validate(run, best_by="csi")
+    assert -validation.error == validation.scores["mean_csi"] > 0
+    assert validation.scores["mae"] == pytest.approx(open_model(run).state["validation_error"])
+
+
+def test_the_lowest_error_is_kept_and_a_nan_prediction_never_is(run, tmp_path):
+    diverged = validate(run, inner_lr=1e38, inner_steps=2)
+    assert math.isnan(diverged.scores["mae"])
+    writer = RunWriter(tmp_path, writes=True, simulated=True)
+    for step, error in enumerate([3.0, 2.0, diverged.error, 2.5]):
+        writer.record(step, Validation(error, {"mae": error}, None), {})
+    assert writer.checkpoints.best()["step"] == 1
