@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import FRAME_SECONDS
-from sevir_tf.data.simulator.storms import VIEW_KM, Array, Storms, Texture, mix
+from sevir_tf.data.simulator.flow import VIEW_KM, Array, Texture, pixel_centres
+from sevir_tf.data.simulator.storms import Storms, mix
 from sevir_tf.data.vil import kg_per_m2_to_vil
 from sevir_tf.settings.climate import Climate
 
@@ -20,7 +21,7 @@ RAINING_ICE = 0.12
 PARALLAX_KM = 2.5
 """The spread, along each axis, of the offset between a cloud top's image and the rain below it."""
 FLASHES_PER_FRAME = 2.0
-"""In an updraft of 1."""
+"""An updraft of 1 makes this many."""
 CHARGING_UPDRAFT = 0.45
 """Weaker updrafts make no lightning."""
 THUNDER_SEVERITY = 0.12
@@ -38,23 +39,31 @@ class Observations:
 
 
 def observe(rng: np.random.Generator, storms: Storms, climate: Climate) -> Observations:
-    lumps = Texture(rng, sevir.INPUT_SIZE, storms.wind + storms.shear / 2, scale_km=16, minutes=90 * climate.lifetime)
-    ir069, ir107 = _infrared(rng, storms, lumps)
+    """Draw one event's textures and sensor quirks, and return all its frames."""
+    pixels = pixel_centres(sevir.INPUT_SIZE)
+    air = [storms.flow.label(pixels, minute) for minute in FRAME_MINUTES]
+    texture = Texture(rng, sevir.INPUT_SIZE, scale_km=16, minutes=90 * climate.lifetime)
+    lumps = [
+        texture.at(label - np.float32(storms.shear * minute), minute)
+        for label, minute in zip(air, FRAME_MINUTES, strict=True)
+    ]
+    ir069, ir107 = _infrared(rng, storms, air, lumps)
     vil = _radar(rng, storms, lumps, climate)
     return Observations({"ir069": ir069, "ir107": ir107, "vil": vil}, _lightning(rng, storms))
 
 
-def _infrared(rng: np.random.Generator, storms: Storms, lumps: Texture) -> NDArray[np.int16]:
+def _infrared(rng: np.random.Generator, storms: Storms, air: list[Array], lumps: list[Array]) -> NDArray[np.int16]:
     """Both channels look down through ice and a rainless cloud deck: 10.7 µm to the ground, 6.9 µm to water vapour."""
     size = sevir.INPUT_SIZE
-    ground_c = rng.uniform(2, 20) + 8 * storms.severity + 1.8 * Texture(rng, size, np.zeros(2), 20, np.inf).at(0)
+    terrain = Texture(rng, size, scale_km=20, minutes=np.inf).at(pixel_centres(size), 0)
+    ground_c = rng.uniform(2, 20) + 8 * storms.severity + 1.8 * terrain
     vapour_c, deck_c = rng.uniform(-36, -20), rng.uniform(-28, 2)
     tropopause_c = rng.normal(-52, 3) - 13 * storms.severity
-    moisture, cover = Texture(rng, size, storms.wind, scale_km=90, minutes=240), rng.uniform(-1.4, 0.6)
+    moisture, cover = Texture(rng, size, scale_km=90, minutes=240), rng.uniform(-1.4, 0.6)
 
     frames = []
-    for minute in FRAME_MINUTES:
-        lump, moist = lumps.at(minute), moisture.at(minute)
+    for minute, label, lump in zip(FRAME_MINUTES, air, lumps, strict=True):
+        moist = moisture.at(label, minute)
         tower = storms.updrafts(minute).render(size)
         ice = storms.anvils(minute).render(size) * np.exp(0.4 * lump) + 2 * tower
         overshoot_c = 13 * np.tanh(tower / 2.5)
@@ -70,20 +79,21 @@ def _veil(behind_c: Array, cloud_c: Array, optical_depth: Array) -> Array:
     return cloud_c + (behind_c - cloud_c) * np.exp(-optical_depth)
 
 
-def _radar(rng: np.random.Generator, storms: Storms, lumps: Texture, climate: Climate) -> NDArray[np.uint8]:
+def _radar(rng: np.random.Generator, storms: Storms, lumps: list[Array], climate: Climate) -> NDArray[np.uint8]:
     """Convective cores, and stratiform rain under thick anvil."""
     size = sevir.SIZES["vil"]
     # No satellite channel shows these three, so they are what a model can only learn from the event's own radar.
     efficiency, stratiform = rng.lognormal(0, 0.4), rng.lognormal(0, 0.45)
     parallax = rng.normal(0, PARALLAX_KM, 2)
-    streaks = Texture(rng, size, storms.wind, scale_km=4, minutes=45 * climate.lifetime)
+    streaks = Texture(rng, size, scale_km=4, minutes=45 * climate.lifetime)
 
+    pixels = pixel_centres(size)
     frames = []
-    for minute in FRAME_MINUTES:
+    for minute, lump in zip(FRAME_MINUTES, lumps, strict=True):
         cores, anvils = (
             replace(blobs, centre=blobs.centre + parallax) for blobs in (storms.cores(minute), storms.anvils(minute))
         )
-        texture = mix(_doubled(lumps.at(minute)), streaks.at(minute), climate.hidden_share)
+        texture = mix(_doubled(lump), streaks.at(storms.flow.label(pixels, minute), minute), climate.hidden_share)
         ice = _doubled(anvils.render(sevir.INPUT_SIZE)) * np.exp(0.5 * texture)
         sheet = stratiform * np.log1p(1.4 * (ice - RAINING_ICE).clip(0))
         water = CORE_KG_PER_M2 * cores.render(size) + STRATIFORM_KG_PER_M2 * sheet

@@ -2,14 +2,16 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from sevir_tf.data.channels import SATELLITE_TYPES, Z_SCORES
+from sevir_tf.data.simulator.flow import Flow, Texture, pixel_centres
 from sevir_tf.data.simulator.sensors import observe
-from sevir_tf.data.simulator.storms import Storms
+from sevir_tf.data.simulator.storms import Storms, _system
 from sevir_tf.data.vil import MAX_VIL, THRESHOLDS, kg_per_m2_to_vil
 from sevir_tf.errors import UserError
 from sevir_tf.settings.climate import Climate
+from tests.data.simulator.block_matching import motion
 
 SEVERE = 4
 SEEDS = range(8)
@@ -34,6 +36,7 @@ def correlation(first, second):
     return np.corrcoef(first.ravel(), second.ravel())[0, 1]
 
 
+@pytest.mark.slow
 def test_values_are_near_the_official_statistics():
     for kind in ("ir069", "ir107", "vil"):
         values = np.array([frames(seed)[kind][..., ::8] for seed in SEEDS])
@@ -60,6 +63,7 @@ def test_strong_echoes_lie_under_cold_tops_and_lightning():
     assert (event["lght"] == 0).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_the_same_cloud_top_rains_differently_in_different_events():
     def rain_under_anvil(event):
         return np.median(event["vil"][::2, ::2][np.abs(event["ir107"] + 5000) < 200])
@@ -67,14 +71,58 @@ def test_the_same_cloud_top_rains_differently_in_different_events():
     assert np.std([rain_under_anvil(frames(seed)) for seed in SEEDS]) > 10
 
 
-@pytest.mark.parametrize("settings", [{}, {"speed": 0}, {"speed": 2}])
-def test_echoes_drift_with_the_wind(settings):
-    before, after = ((frames(**settings)["vil"][..., frame] >= 160).astype(float) for frame in (10, 12))
-    overlap = signal.correlate(after, before)
-    km = np.array(np.unravel_index(overlap.argmax(), overlap.shape)) - 383
-    wind = simulate()[0].wind
+@pytest.mark.slow
+def test_every_event_holds_rain_in_every_frame():
+    for seed in SEEDS:
+        assert (frames(seed)["vil"] >= 74).sum(axis=(0, 1)).min() > 500
+
+
+@pytest.mark.slow
+def test_clouds_outrun_echoes_whose_motion_varies_as_in_a_real_storm():
+    figures = [motion(frames(seed)["vil"], frames(seed)["ir107"], frames=(8, 24, 40)) for seed in SEEDS]
+    cloud_speed, echo_spread = np.nanmedian(figures, axis=0)
+    assert 1.15 < cloud_speed < 1.35
+    assert 0.4 < echo_spread < 0.65
+
+
+def test_the_estimator_finds_neither_figure_in_a_frame_that_is_only_shifted():
+    event = frames()
+    vil, ir107 = (
+        np.stack([np.roll(event[kind][..., 24], step * frame, axis=1) for frame in range(3)], axis=-1)
+        for kind, step in (("vil", 4), ("ir107", 2))
+    )
+    assert motion(vil, ir107, frames=[0]) == pytest.approx([1, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("speed", [0, 1, 2])
+def test_the_air_moves_with_the_wind_on_average(speed):
+    flow = Storms(np.random.default_rng(SEVERE), Climate(speed=speed)).flow
+    wind = simulate()[0].flow.wind
+    start = 2 * pixel_centres(32)  # The whole world, which wraps round.
+    km = (flow.position(flow.label(start, 50), 60) - start + 384) % 768 - 384
     assert 8 <= np.hypot(*wind) * 1000 / 60 <= 25
-    assert km == pytest.approx(wind * 10 * settings.get("speed", 1), abs=1.5)
+    assert km.mean(axis=(0, 1)) == pytest.approx(10 * speed * wind, abs=0.1)
+
+
+def test_textures_move_with_the_parcels_that_carry_cells():
+    rng = np.random.default_rng(0)
+    flow, texture = Flow(rng, np.array([0.3, 1])), Texture(rng, 384, scale_km=4, minutes=np.inf)
+    start = pixel_centres(384)[100:200, 100:200]
+    before, after = (texture.at(flow.label(pixel_centres(384), minute), minute) for minute in (0, 30))
+
+    def likeness(end):
+        return correlation(before[100:200, 100:200], after[end[..., 0].astype(int), end[..., 1].astype(int)])
+
+    assert likeness(flow.position(flow.label(start, 0), 30)) > 0.9  # Rounding to pixels costs the rest.
+    assert likeness(start + 30 * flow.wind) < 0.7
+
+
+def test_systems_propagate_through_still_air():
+    def speed(seed):
+        origin, birth, _ = _system(np.random.default_rng(seed), np.zeros(2), severity=1)
+        return np.hypot(*np.polyfit(birth, origin, 1)[0]) * 1000 / 60
+
+    assert np.median([speed(seed) for seed in range(30)]) == pytest.approx(6, abs=1.5)
 
 
 def test_smaller_cells_make_smaller_cores():
