@@ -1,0 +1,100 @@
+"""Dense motion from a few frames, by coarse-to-fine Lucas-Kanade.
+
+Lengths are in km and times in minutes. A vector is (along rows, along columns).
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from sevir_tf.methods.advection import CELL_KM, Window, advect, pool
+
+MOTION_FRAMES = 4
+"""Motion is taken from this many of the latest frames."""
+
+_LEVELS_KM = (16, 16, 8, 8, 4, 4, 2)
+"""The pixel size of each iteration. The first finds movements of up to about 30 km from one frame to the next."""
+_WINDOW = ((20.0, 1.0), (60.0, 0.3), (160.0, 0.01))
+"""The (standard deviation in km, weight) of the Gaussians that make up the window. The wide ones fill in clear air."""
+_PULL_TO_REST = 1e-8
+"""Where nothing is within the window's reach, nothing moves."""
+_FADE_MINUTES = 20.0
+
+
+def estimate_motion(frames: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor, pixel_km: int, noise: float) -> tf.Tensor:
+    """Find the steady velocity field that carries each of the latest frames to the next.
+
+    Args:
+        frames: (N, H, W, 1) finite values, the oldest frame first. One frame alone gives no motion.
+        valid: (N, H, W, 1), 1 where a frame holds a measurement and 0 elsewhere.
+        minutes: (N,) increasing times of the frames.
+        pixel_km: The side of a pixel, which is 1 or 2.
+        noise: A difference between neighbouring pixels that is too small to follow, in the frames' unit.
+
+    Returns:
+        (1, rows, columns, 2) velocities in km a minute, for cells of `CELL_KM` that cover the frames.
+    """
+    frames, valid, minutes = (each[-MOTION_FRAMES:] for each in (frames, valid, minutes))
+    excess = -tf.shape(frames)[1:3] % (CELL_KM // pixel_km)
+    padding = [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]]
+    masked = tf.concat([pool(tf.pad(each, padding), 2 // pixel_km) for each in (frames * valid, valid)], -1)
+    cells = tf.shape(masked)[1:3] // (CELL_KM // 2)
+
+    def refine(velocity: tf.Tensor, level_km: tf.Tensor) -> tf.Tensor:
+        level = _smooth(tf.image.resize(masked, cells * (CELL_KM // level_km), "area"), np.array([0.25, 0.5, 0.25]))
+        values, coverage = tf.split(level, 2, -1)
+        constraints = _constraints(
+            tf.math.divide_no_nan(values, coverage), coverage, minutes, velocity, tf.cast(level_km, tf.float32), noise
+        )
+        return tf.ensure_shape(_solve(tf.image.resize(constraints, cells, "area"), velocity), velocity.shape)
+
+    at_rest = tf.zeros([1, cells[0], cells[1], 2])
+    return tf.foldl(refine, tf.constant(_LEVELS_KM), at_rest, parallel_iterations=1)
+
+
+def _constraints(
+    frames: tf.Tensor, coverage: tf.Tensor, minutes: tf.Tensor, velocity: tf.Tensor, pixel_km: tf.Tensor, noise: float
+) -> tf.Tensor:
+    """The five terms of each pixel's normal equations for a correction to `velocity`, summed over pairs of frames."""
+    intervals = (minutes[1:] - minutes[:-1])[:, None, None, None]
+    window = Window.of(frames, pixel_km)
+    moved, moved_coverage = advect(frames[:-1], coverage[:-1], velocity * intervals, window, window)
+    mean = tf.pad(moved + frames[1:], [[0, 0], [1, 1], [1, 1], [0, 0]], "SYMMETRIC") / 2
+    along_rows = (mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]) / 2
+    along_columns = (mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2]) / 2
+    change = moved - frames[1:]
+
+    # The edge of the radar's range must not look like an echo's, and growth or decay must not look like motion.
+    weight = (moved_coverage * coverage[1:]) ** 4 / (noise**2 + along_rows**2 + along_columns**2 + change**2)
+    weight *= tf.exp((minutes[1:] - minutes[-1]) / _FADE_MINUTES)[:, None, None, None]
+    change = tf.math.divide_no_nan(change * pixel_km, intervals)
+    pairs = [(along_rows, along_rows), (along_rows, along_columns), (along_columns, along_columns)]
+    pairs += [(along_rows, change), (along_columns, change)]
+    return tf.concat([tf.reduce_sum(weight * first * second, 0, keepdims=True) for first, second in pairs], -1)
+
+
+def _solve(constraints: tf.Tensor, velocity: tf.Tensor) -> tf.Tensor:
+    """The least-squares velocity of each cell, from the constraints in the window around it."""
+    rr, rc, cc, r, c = tf.unstack(constraints, 5, -1)
+    along_rows, along_columns = tf.unstack(velocity, 2, -1)
+    # As equations for the whole velocity, not for the correction, they hold for neighbouring cells too.
+    terms = [rr, rc, cc, r + rr * along_rows + rc * along_columns, c + rc * along_rows + cc * along_columns]
+    stacked = tf.stack(terms, -1)
+    summed = tf.add_n([weight * _smooth(stacked, _gaussian(km / CELL_KM)) for km, weight in _WINDOW])
+    rr, rc, cc, r, c = tf.unstack(summed, 5, -1)
+    # A straight edge says nothing about motion along it.
+    ridge = _PULL_TO_REST + 1e-3 * (rr + cc)
+    rr, cc = rr + ridge, cc + ridge
+    return tf.stack([cc * r - rc * c, rr * c - rc * r], -1) / (rr * cc - rc**2)[..., None]
+
+
+def _gaussian(deviation: float) -> np.ndarray:
+    reach = round(2.5 * deviation)
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
+    return taps / taps.sum()
+
+
+def _smooth(images: tf.Tensor, taps: np.ndarray) -> tf.Tensor:
+    kernel = np.tile(taps[:, None, None, None], [1, 1, images.shape[-1], 1]).astype(np.float32)
+    for each in (kernel, kernel.swapaxes(0, 1)):
+        images = tf.nn.depthwise_conv2d(images, each, [1, 1, 1, 1], "SAME")
+    return images
