@@ -11,9 +11,9 @@ from sevir_tf.methods.advection import CELL_KM, Window, advect, pool
 MOTION_FRAMES = 4
 """Motion is taken from this many of the latest frames."""
 
-_LEVELS_KM = (16, 16, 8, 8, 4, 4, 2)
+_LEVELS_KM = (16, 16, 8, 4, 2)
 """The pixel size of each iteration. The first finds movements of up to about 30 km from one frame to the next."""
-_WINDOW = ((20.0, 1.0), (60.0, 0.3), (160.0, 0.01))
+_WINDOW = ((12.0, 1.0), (48.0, 0.1), (160.0, 0.003))
 """The (standard deviation in km, weight) of the Gaussians that make up the window. The wide ones fill in clear air."""
 _PULL_TO_REST = 1e-8
 """Where nothing is within the window's reach, nothing moves."""

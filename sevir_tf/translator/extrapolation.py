@@ -11,7 +11,7 @@ from sevir_tf.data.vil import has_radar
 from sevir_tf.methods.advection import Window, advect, trace_back
 from sevir_tf.methods.motion import estimate_motion
 
-_NOISE_CODES = 8.0
+_NOISE_CODES = 50.0
 
 
 class LatestRadar(NamedTuple):
