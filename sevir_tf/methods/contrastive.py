@@ -9,8 +9,8 @@ from abc import abstractmethod
 import tensorflow as tf
 
 from sevir_tf.methods.objectives import ByNetwork, Objective, Outcome
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.embedder import Embedder
-from sevir_tf.networks.kernels import ComputeOptions
 from sevir_tf.networks.network import Tensors
 from sevir_tf.runs.encoder import EMBEDDER
 
@@ -76,7 +76,7 @@ class SimCLR(Contrastive):
     """Chen et al., 2020."""
 
     def __init__(self, compute: ComputeOptions, width: int, temperature: float) -> None:
-        super().__init__(Embedder(compute, width))
+        super().__init__(Embedder(width, compute=compute))
         self.temperature = temperature
 
     def loss(self, weights: ByNetwork, views: tf.Tensor, embeddings: tf.Tensor, predictions: tf.Tensor) -> tf.Tensor:
@@ -87,7 +87,7 @@ class SimSiam(Contrastive):
     """Chen and He, 2021."""
 
     def __init__(self, compute: ComputeOptions, width: int) -> None:
-        super().__init__(Embedder(compute, width, predictor=True))
+        super().__init__(Embedder(width, predictor=True, compute=compute))
 
     def loss(self, weights: ByNetwork, views: tf.Tensor, embeddings: tf.Tensor, predictions: tf.Tensor) -> tf.Tensor:
         return negative_cosine(predictions, embeddings)
@@ -97,9 +97,9 @@ class MoCo(Contrastive):
     """MoCo v3 (Chen, Xie and He, 2021): the keys come from a moving average of the embedder."""
 
     def __init__(self, compute: ComputeOptions, width: int, temperature: float, momentum: float) -> None:
-        super().__init__(Embedder(compute, width, predictor=True))
+        super().__init__(Embedder(width, predictor=True, compute=compute))
         self.temperature, self.momentum = temperature, momentum
-        self.networks[MOMENTUM_EMBEDDER] = Embedder(compute, width)
+        self.networks[MOMENTUM_EMBEDDER] = Embedder(width, compute=compute)
         self._embed_keys = compute.compile(self.networks[MOMENTUM_EMBEDDER].apply)
         self._follow(momentum=0.0)
 

@@ -1,1 +1,18 @@
-"""Keras networks that can be run on any weights, and differentiated twice."""
+"""The networks, which are ordinary Keras models. Importing this package lets Keras load them from `.keras` files."""
+
+from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.embedder import Embedder
+from sevir_tf.networks.network import Network
+from sevir_tf.networks.official import OfficialUNet
+from sevir_tf.networks.patchgan import PatchGAN
+from sevir_tf.networks.unet import UNet
+
+__all__ = ["NETWORKS", "ComputeOptions", "Embedder", "Network", "OfficialUNet", "PatchGAN", "UNet"]
+
+NETWORKS: dict[str, type[Network]] = {
+    "thesis": UNet,
+    "official": OfficialUNet,
+    "patchgan": PatchGAN,
+    "embedder": Embedder,
+}
+"""Every network by name; a generator's is its `--architecture`. Each takes `width`, `input_channels` and `compute`."""

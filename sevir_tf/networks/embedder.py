@@ -1,9 +1,11 @@
 """The generator's encoder with the heads that contrastive learning puts on it."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.layers import Convolution
 from sevir_tf.networks.network import Network
 from sevir_tf.networks.unet import Encoder
@@ -12,17 +14,32 @@ DIMENSIONS = 128
 _PROJECTOR_WIDTH, _PREDICTOR_WIDTH = 2048, 512
 
 
+@keras.saving.register_keras_serializable("sevir_tf")
 class Embedder(Network):
-    """(N, H, W, 3) z-scored views to (N, 128) float32 embeddings, and as many predictions of their partners'.
+    """Maps (N, H, W, 3) z-scored views to (N, 128) embeddings, and to as many predictions of their partners'.
 
-    Without a predictor, an embedding is its own prediction.
+    Args:
+        width: The number of channels of the encoder's first block.
+        input_channels: The number of channels of the views.
+        predictor: Whether a further head makes the predictions. Without it, an embedding is its own prediction.
+        compute: Options for speed, which are not saved with the model.
+        **kwargs: Those of any Keras model, such as `name` and `dtype`.
     """
 
-    def __init__(self, compute: ComputeOptions, width: int, predictor: bool = False) -> None:
-        super().__init__(compute, "embedder")
-        self.encoder = Encoder(compute, width)
+    def __init__(
+        self,
+        width: int = 32,
+        input_channels: int = 3,
+        predictor: bool = False,
+        *,
+        compute: ComputeOptions | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(input_channels, compute, **kwargs)
+        self.width = width
+        self.encoder = Encoder(self.compute, width, input_channels)
         # The heads cost little, and pooled features differ too slightly between views for half precision.
-        exact = ComputeOptions("float32")
+        exact = ComputeOptions(self.variable_dtype)
         self.projector = [
             Convolution("projectora", exact, (8 * width, _PROJECTOR_WIDTH), size=1),
             Convolution("projectorb", exact, (_PROJECTOR_WIDTH, DIMENSIONS), size=1, leak=1.0),  # Batch norm alone.
@@ -35,11 +52,14 @@ class Embedder(Network):
             ]
 
     def call(self, views: tf.Tensor, training: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
-        features = tf.cast(self.encoder(views, training=training)[-1], tf.float32)
-        embeddings = tf.reduce_mean(features, [1, 2], keepdims=True)
+        features = keras.ops.cast(self.encoder(views, training=training)[-1], self.variable_dtype)
+        embeddings = keras.ops.mean(features, (1, 2), keepdims=True)
         for layer in self.projector:
             embeddings = layer(embeddings, training=training)
         predictions = embeddings
         for layer in self.predictor:
             predictions = layer(predictions, training=training)
-        return tf.squeeze(embeddings, [1, 2]), tf.squeeze(predictions, [1, 2])
+        return embeddings[:, 0, 0], predictions[:, 0, 0]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"width": self.width, "predictor": bool(self.predictor)}

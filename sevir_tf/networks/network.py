@@ -1,5 +1,6 @@
 """The base of every network: a Keras model that can also be run on weights other than its own."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,26 +9,54 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from sevir_tf.errors import UserError
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.layers import MOMENTUM
 
 Tensors = dict[str, tf.Tensor]
 """Values by "layer/part", such as "down1a/kernel"."""
 
 
 class Network(keras.Model):
-    """Layers create their variables at once, so a network is ready when it is constructed."""
+    """A Keras model whose variables exist as soon as it is constructed.
 
-    def __init__(self, compute: ComputeOptions, name: str) -> None:
-        super().__init__(name=name, dtype=compute.precision, autocast=False)
-        self.compute = compute
+    Args:
+        input_channels: The number of channels of the input images.
+        compute: Options for speed, which are not saved with the model. They may also set its precision.
+        **kwargs: Those of any Keras model, such as `name` and `dtype`.
+    """
+
+    def __init__(self, input_channels: int, compute: ComputeOptions | None = None, **kwargs: Any) -> None:
+        if compute:
+            kwargs.setdefault("dtype", compute.precision)
+        super().__init__(autocast=False, **kwargs)
+        self.input_channels = input_channels
+        self.compute = dataclasses.replace(compute or ComputeOptions(), precision=self.dtype_policy.name)
         self.scalars: list[keras.layers.Layer] = []
         self.built = True
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"input_channels": self.input_channels}
+
+    def symbolic_inputs(self, height: int | None = None, width: int | None = None) -> Any:
+        """Return the `keras.Input`, or the list of them, that the network takes for images of this size."""
+        return keras.Input((height, width, self.input_channels), name="images")
+
+    def summary(self, *args: Any, **kwargs: Any) -> None:
+        """Print the layers with their shapes and connections, which Keras knows only for a functional model."""
+        inputs = self.symbolic_inputs()
+        keras.Model(inputs, self.call(inputs), name=self.name).summary(*args, **kwargs)
+
+    def export(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        """Export as any Keras model. Unless an `input_signature` is given, the export takes images of any size."""
+        kwargs.setdefault("input_signature", [self.symbolic_inputs()])
+        super().export(filepath, *args, **kwargs)
+
     def named_weights(self) -> dict[str, keras.Variable]:
+        """Return the trainable variables by "layer/part", as checkpoints name them."""
         return _by_name(self.trainable_variables)
 
     def named_statistics(self) -> dict[str, keras.Variable]:
-        """The moving mean and variance of each batch norm."""
+        """Return the moving mean and variance of each batch norm, by "layer/part"."""
         return _by_name(self.non_trainable_variables)
 
     def add_scalar(self, name: str) -> None:
@@ -38,26 +67,33 @@ class Network(keras.Model):
         self.scalars.append(holder)
 
     def apply(self, weights: Tensors, inputs: Any, statistics: Tensors | None = None) -> tuple[Any, Tensors]:
-        """Run as a pure function: normalise with `statistics`, or else with the batch's own.
+        """Run the network as a pure function, which neither reads nor changes its variables.
 
-        Returns the output and the statistics that were used. Gradients flow through both.
+        Args:
+            weights: A tensor for each name of `named_weights`.
+            inputs: What the network is called with.
+            statistics: A tensor for each name of `named_statistics`. Without them, batch norm uses the batch's own.
+
+        Returns:
+            The output, and the statistics that were used. Gradients flow through both.
         """
-        own = self.named_statistics()
-        outputs, used = self.stateless_call(
-            [weights[name] for name in self.named_weights()],
-            [tf.zeros(own[name].shape, own[name].dtype) if statistics is None else statistics[name] for name in own],
-            inputs,
-            training=statistics is None,
-        )
-        return outputs, dict(zip(own, used, strict=True))
+        ordered, own = [weights[name] for name in self.named_weights()], self.named_statistics()
+        if statistics is not None:
+            outputs, _ = self.stateless_call(ordered, [statistics[name] for name in own], inputs, training=False)
+            return outputs, {name: statistics[name] for name in own}
+        # Moving averages that start at zero end as a known share of the batch's statistics.
+        zeros = [tf.zeros(variable.shape, variable.dtype) for variable in own.values()]
+        outputs, averages = self.stateless_call(ordered, zeros, inputs, training=True)
+        return outputs, {name: average / (1 - MOMENTUM) for name, average in zip(own, averages, strict=True)}
 
 
 def read(variables: Mapping[str, keras.Variable]) -> Tensors:
+    """Return the variables' current values."""
     return {name: tf.convert_to_tensor(variable.value) for name, variable in variables.items()}
 
 
 def restore(variables: Mapping[str, keras.Variable], arrays: Mapping[str, NDArray[Any]]) -> None:
-    """Assign every variable the array of its name, or none of them."""
+    """Assign every variable the array of its name. If any array is absent or does not fit, nothing is assigned."""
     for name, variable in variables.items():
         if name not in arrays or arrays[name].shape != tuple(variable.shape):
             found = f"has the shape {arrays[name].shape}" if name in arrays else "is absent"

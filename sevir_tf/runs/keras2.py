@@ -82,7 +82,7 @@ class _Importer:
 
         name, skips = head.inputs[0], []
         for level in range(5, 0, -1):
-            name, skip = self._doubling(f"up{level}", self._block(f"up{level}", name), has_skip=level < 5)
+            name, skip = self._upsampling(f"up{level}", self._block(f"up{level}", name), has_skip=level < 5)
             skips += skip
         for block in reversed(_ENCODER[1:]):
             pool = self._expect(self._block(block, name), "MaxPooling2D", pool_size=[2, 2], strides=[2, 2])
@@ -102,7 +102,7 @@ class _Importer:
             name = convolution.inputs[0]
         return name
 
-    def _doubling(self, layer: str, name: str, has_skip: bool) -> tuple[str, list[str]]:
+    def _upsampling(self, layer: str, name: str, has_skip: bool) -> tuple[str, list[str]]:
         norm = self._normalisation(name)
         *skip, name = self._expect(norm.inputs[0], "Concatenate").inputs if has_skip else norm.inputs
         transposed = self._expect(name, "Conv2DTranspose", **_PLAIN, kernel_size=[2, 2], strides=[2, 2])

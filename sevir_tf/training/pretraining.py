@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from sevir_tf.methods import contrastive, rules
 from sevir_tf.methods.augmentation import AUGMENTATIONS, augment
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.hardware import choose_compute
-from sevir_tf.networks.kernels import ComputeOptions
 from sevir_tf.runs.encoder import EMBEDDER
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.system.cluster import Cluster, joined

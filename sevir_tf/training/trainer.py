@@ -12,14 +12,13 @@ import tensorflow as tf
 from sevir_tf.errors import DivergedError
 from sevir_tf.methods.objectives import Objective
 from sevir_tf.methods.rules import Rule
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.layers import MOMENTUM
 from sevir_tf.networks.network import restore
 from sevir_tf.runs.checkpoints import AVERAGE, State
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.averaging import WeightAverage
 from sevir_tf.training.loss_scale import LossScale
-
-STATISTICS_MOMENTUM = 0.9
 
 
 class Trainer:
@@ -142,7 +141,7 @@ class Trainer:
         self._cluster.strategy.run(tf.autograph.experimental.do_not_convert(on_device), (gradients,))
         for network, values in statistics.items():
             for name, average in self.objective.networks[network].named_statistics().items():
-                average.assign(STATISTICS_MOMENTUM * average + (1 - STATISTICS_MOMENTUM) * values[name])
+                average.assign(MOMENTUM * average + (1 - MOMENTUM) * values[name])
         self.objective.after_update()
         if self._average:
             self._average.update(next(iter(self._optimizers.values())).iterations)

@@ -9,7 +9,7 @@ from sevir_tf.data.pipeline import frame_specs
 from sevir_tf.data.vil import has_radar
 from sevir_tf.methods.adaptation import adapt
 from sevir_tf.methods.objectives import GENERATOR, ByNetwork
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.network import read, restore
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.settings.training import TrainSettings

@@ -3,11 +3,8 @@
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.methods import objectives, rules
 from sevir_tf.methods.adaptation import RATE, InnerLoop
-from sevir_tf.networks.kernels import ComputeOptions
-from sevir_tf.networks.network import Network
-from sevir_tf.networks.official import OfficialUNet
-from sevir_tf.networks.patchgan import PatchGAN
-from sevir_tf.networks.unet import UNet
+from sevir_tf.networks import NETWORKS, PatchGAN
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.translator.preprocessing import Preprocessing
 
@@ -18,15 +15,14 @@ _CSI_SOFTNESS = 6.0
 def build_objective(
     settings: TrainSettings, compute: ComputeOptions, preprocessing: Preprocessing
 ) -> objectives.Objective:
-    generator: Network
-    if settings.architecture == "official":
-        generator = OfficialUNet(compute, settings.width, preprocessing.input_channels)
-    else:
-        generator = UNet(compute, settings.width, preprocessing.input_channels, settings.batch_norm)
+    options = {} if settings.batch_norm else {"batch_norm": False}  # The official U-Net always has batch norm.
+    generator = NETWORKS[settings.architecture](
+        width=settings.width, input_channels=preprocessing.input_channels, compute=compute, **options
+    )
     objective: objectives.Objective
     if settings.adversarial:
         width = settings.discriminator_width or 2 * settings.width
-        discriminator = PatchGAN(compute, width, preprocessing.input_channels, settings.spectral_norm)
+        discriminator = PatchGAN(width, preprocessing.input_channels, settings.spectral_norm, compute=compute)
         objective = objectives.Adversarial(
             generator, discriminator, settings.lambda_l1, _pixel_loss(settings, preprocessing)
         )

@@ -8,7 +8,7 @@ import tensorflow as tf
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
 from sevir_tf.data.pipeline import frame_specs
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.translator.inference import Inference, Parameters, frames_with_radar
 from sevir_tf.translator.preprocessing import Preprocessing, Stored

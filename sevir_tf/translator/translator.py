@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
 from sevir_tf.errors import DivergedError, UserError
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.settings.training import TrainSettings

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from sevir_tf.methods.contrastive import MOMENTUM_EMBEDDER, MoCo, diagnose, info_nce, negative_cosine, nt_xent
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.training.sgd import CoupledSGD, WarmCosine
 
 PAIRS = 5

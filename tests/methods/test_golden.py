@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from tests.methods.golden import CASES, LOSSES, Problem, golden, relative_error
 
 

@@ -6,7 +6,7 @@ from sevir_tf.methods import rules
 from sevir_tf.methods.adaptation import adapt
 from sevir_tf.methods.batches import Frames
 from sevir_tf.methods.objectives import WithSmoothCsi
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.translator import regime
 from tests.methods.golden import Problem, flat, relative_error
 

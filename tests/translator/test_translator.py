@@ -10,7 +10,7 @@ import tensorflow as tf
 import sevir_tf
 from sevir_tf.errors import UserError
 from sevir_tf.methods.objectives import mean_absolute_error
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.network import restore
 from sevir_tf.runs.model import open_model
 from sevir_tf.translator import regime

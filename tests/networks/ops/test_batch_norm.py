@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.ops.batch_norm import normalise
 from tests.methods.golden import relative_error
 
 
@@ -16,7 +17,7 @@ def test_the_native_batch_norm_of_inference_equals_that_of_training(leak):
     def outputs_and_gradients(compute):
         with tf.GradientTape() as tape:
             tape.watch(inputs)
-            outputs = compute.normalise(*inputs, leak)
+            outputs = normalise(compute, *inputs, leak)
         return [*outputs, *tape.gradient(outputs[0], inputs, cotangent)]
 
     native, composed = map(outputs_and_gradients, (ComputeOptions(second_order=False), ComputeOptions()))

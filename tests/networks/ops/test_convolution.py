@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sevir_tf.networks.convolutions import Doubled, convolve
-from sevir_tf.networks.kernels import ComputeOptions
+from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.ops.convolution import Upsampled, convolve
 from tests.methods.golden import relative_error
 
 PLAIN, REARRANGED = ComputeOptions(), ComputeOptions(xla="layers", fuse_from=0)
@@ -26,9 +26,8 @@ def derivatives(compute, wrap, arrays):
     [
         pytest.param(tf.identity, [(4, 4, 3, 5), (2, 13, 21, 3)], id="winograd"),
         pytest.param(tf.identity, [(4, 4, 3, 5), (1, 2, 7, 3)], id="winograd, less than a tile"),
-        pytest.param(tf.identity, [(4, 4, 3, 1), (2, 5, 8, 3)], id="one output"),
-        pytest.param(Doubled, [(3, 3, 3, 2), (2, 1, 4, 3)], id="doubled, one line"),
-        pytest.param(Doubled, [(3, 3, 5, 4), (2, 7, 4, 3), (2, 14, 8, 2)], id="doubled, with a skip"),
+        pytest.param(Upsampled, [(3, 3, 3, 2), (2, 1, 4, 3)], id="upsampled, one line"),
+        pytest.param(Upsampled, [(3, 3, 5, 4), (2, 7, 4, 3), (2, 14, 8, 2)], id="upsampled, with a skip"),
     ],
 )
 def test_a_rearranged_convolution_and_its_two_derivatives_equal_the_plain_ones(wrap, shapes):

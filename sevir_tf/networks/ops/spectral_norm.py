@@ -6,7 +6,7 @@ _SQUARINGS = 7
 
 
 def spectral_norm(kernel: tf.Tensor) -> tf.Tensor:
-    """The spectral norm of the kernel as a (fan-in, channels) matrix, to within 1%.
+    """Return the spectral norm of the kernel as a (fan-in, channels) matrix, to within 1%.
 
     Squaring the Gram matrix does the work of 128 power iterations and keeps no state. The value is thus right
     for adapted weights and at inference too, and its derivatives of every order are those of what was computed.

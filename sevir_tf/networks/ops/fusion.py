@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Sequence
 
 import tensorflow as tf
-from tensorflow.compiler.tf2xla.python import xla
 
 Operation = Callable[..., Sequence[tf.Tensor]]
 LinearMap = Callable[[tf.Tensor], tf.Tensor]
@@ -18,6 +17,7 @@ _PIXELS_PER_PARTIAL_SUM = 16
 
 
 def compile_with_xla(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
+    """Compile a pure function of tensors."""
     return tf.function(function, jit_compile=True, autograph=False)
 
 
@@ -56,11 +56,12 @@ def apply_linear(forward: LinearMap, transpose: LinearMap, images: tf.Tensor) ->
 
 
 def fuse_linear(forward: LinearMap, transpose: LinearMap) -> LinearMap:
+    """Compile a linear map and its transpose into one map that is differentiable to any order."""
     return functools.partial(apply_linear, compile_with_xla(forward), compile_with_xla(transpose))
 
 
 def already_computed(value: tf.Tensor, expression: tf.Tensor) -> tf.Tensor:
-    """`value`, with the derivatives of the `expression` that it equals. XLA then drops the expression itself."""
+    """Return `value` with the derivatives of the `expression` that it equals. XLA then drops the expression itself."""
 
     @tf.custom_gradient
     def chosen(value: tf.Tensor, expression: tf.Tensor) -> tuple[tf.Tensor, Operation]:
@@ -70,10 +71,13 @@ def already_computed(value: tf.Tensor, expression: tf.Tensor) -> tf.Tensor:
 
 
 def sum_pixels(*images: tf.Tensor) -> Sequence[tf.Tensor]:
-    """Sum several (N, H, W, C) tensors to (C,) in one pass over memory. Only inside a fused operation.
+    """Sum several (N, H, W, C) tensors to (C,) in one pass over memory. Call it only inside a fused operation.
 
     XLA writes the operand of a plain `reduce_sum` to memory first, but fuses that of a variadic reduction.
     """
+    # TensorFlow has no public variadic reduction. Importing it here keeps a change to it from breaking other paths.
+    from tensorflow.compiler.tf2xla.python import xla
+
     shape, dtype = images[0].shape, images[0].dtype
 
     @tf.custom_gradient

@@ -14,7 +14,10 @@ _TILE = 6
 
 
 def convolve(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    """With stride 1 and a padding of 1. Computes in the kernel's dtype, for which half precision is too coarse."""
+    """Convolve (N, H, W, C) images with stride 1 and a padding of 1.
+
+    It computes in the kernel's dtype, which must be at least float32: half precision is too coarse for this method.
+    """
     _, height, width, channels = images.shape
     taps, _, _, outputs = kernel.shape
     points = _TILE + taps - 1

@@ -1,0 +1,75 @@
+"""Convolutions. On a CPU, large ones are rearranged into equal forms that need less arithmetic."""
+
+from typing import NamedTuple
+
+import keras
+import tensorflow as tf
+
+from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.ops import fusion, upsampling, winograd
+
+_upsample_width = fusion.fuse_linear(upsampling.upsample_width, upsampling.transpose_width)
+_upsample_height_of_taps = fusion.fuse_linear(upsampling.upsample_height_of_taps, upsampling.transpose_height_of_taps)
+
+
+class Upsampled(NamedTuple):
+    """Stands for the channels of `skip`, followed by those of `coarse` upsampled to twice its height and width."""
+
+    coarse: tf.Tensor
+    skip: tf.Tensor | None = None
+
+
+def convolve(compute: ComputeOptions, images: tf.Tensor | Upsampled, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
+    """Convolve (N, H, W, C) images with a (size, size, C, outputs) kernel, and return the result in their dtype.
+
+    The images are padded by one pixel, unless the kernel is 1x1. `Upsampled` images need a 3x3 kernel.
+    """
+    if isinstance(images, Upsampled):
+        form = _convolve_then_upsample if _worth_rearranging(compute, images.coarse) else _upsample_then_convolve
+        return form(compute, *images, tf.cast(kernel, images.coarse.dtype))
+    size = kernel.shape[0]
+    if size == 1:
+        return _multiply_pixels(images, tf.cast(kernel, images.dtype))
+    if stride > 1 or size == 3:
+        return tf.nn.conv2d(images, tf.cast(kernel, images.dtype), stride, "SAME")
+    if _worth_rearranging(compute, images) and compute.worth_tuning(kernel.shape):
+        return winograd.convolve(images, kernel)
+    return _pad_and_convolve(images, kernel)
+
+
+def _worth_rearranging(compute: ComputeOptions, images: tf.Tensor) -> bool:
+    """Judge as if there were ten frames, so that not even a frame's rounding depends on how many come with it."""
+    return compute.worth_tuning(tf.TensorShape([10, *images.shape[1:]]))
+
+
+def _multiply_pixels(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """Compute a 1x1 convolution as a matrix product, which is twice as fast as oneDNN's."""
+    _, height, width, channels = keras.ops.shape(images)
+    pixels = tf.reshape(images, [-1, channels]) @ tf.reshape(kernel, [channels, -1])
+    return tf.reshape(pixels, [-1, height, width, kernel.shape[-1]])
+
+
+def _pad_and_convolve(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    padded = tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]])  # For a 4x4 kernel, "SAME" would pad one side by 2.
+    return tf.nn.conv2d(padded, tf.cast(kernel, images.dtype), 1, "VALID")
+
+
+def _upsample_then_convolve(
+    compute: ComputeOptions, coarse: tf.Tensor, skip: tf.Tensor | None, kernel: tf.Tensor
+) -> tf.Tensor:
+    fine = upsampling.upsample(compute, coarse)
+    return convolve(compute, fine if skip is None else tf.concat([skip, fine], -1), kernel)
+
+
+def _convolve_then_upsample(
+    compute: ComputeOptions, coarse: tf.Tensor, skip: tf.Tensor | None, kernel: tf.Tensor
+) -> tf.Tensor:
+    """Each row of the kernel commutes with upsampling the height, so it can run first, on half as many pixels."""
+    _, height, width, channels = coarse.shape
+    of_skip, of_coarse = tf.split(kernel, [kernel.shape[2] - channels, channels], 2)
+    by_row = tf.reshape(tf.transpose(of_coarse, [1, 2, 0, 3]), [1, 3, channels, -1])
+    # With each line as an image of its own, oneDNN takes the kernel's gradient up to twice as fast.
+    lines = tf.reshape(_upsample_width(coarse), [-1, 1, 2 * width, channels])
+    taps = tf.reshape(tf.nn.conv2d(lines, by_row, 1, "SAME"), [-1, height, 2 * width, by_row.shape[-1]])
+    result = _upsample_height_of_taps(taps)
+    return result if skip is None else result + convolve(compute, skip, of_skip)
