@@ -9,14 +9,13 @@ TENSORFLOW = ">=2.22,<3"
 
 setup(
     name="sevir-tf",
-    version="0.1.0",
     description="Few-shot weather radar from satellite imagery on SEVIR, in TensorFlow",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["sevir_tf", "sevir_tf.*"]),
-    package_data={"sevir_tf": ["py.typed", "reports/*.html"]},
+    package_data={"sevir_tf": ["py.typed", "reports/*.html", "settings/recipes/*/*.yaml"]},
     entry_points={"console_scripts": ["sevir-tf = sevir_tf.cli.main:main"]},
     install_requires=[
         f"tensorflow{TENSORFLOW}",

@@ -42,15 +42,14 @@ def speed(bench: Bench) -> Iterator[Row]:
 
 
 def _seconds_to_score(storms: Path) -> float:
-    from sevir_tf.data.cases import read_case
-    from sevir_tf.data.sampling import EpisodeShape
-    from sevir_tf.data.sevir.reader import EventReader
+    from sevir_tf.data.episodes import EpisodeShape, read_case
+    from sevir_tf.data.sevir.source import SevirSource
     from sevir_tf.system.cluster import Cluster
     from sevir_tf.verification.systems import SYSTEMS
     from sevir_tf.verification.tally import tally_all
 
-    archive = open_archive(storms)
-    case = read_case(EventReader(archive.files), archive.events[0], EpisodeShape(10, 10))
+    source = SevirSource(storms)
+    case = read_case(source, source.events[0], EpisodeShape(10, 10))
     predictions = dict.fromkeys(SYSTEMS, case.query["vil"][::-1].astype(np.float32))
     return best_seconds(lambda: tally_all(Cluster(), [lambda: case], lambda _: predictions, spatial=True))
 

@@ -1,3 +1,1 @@
-# The U-Net of the official SEVIR baselines.
-architecture: official
-width: 32
+../sevir_tf/settings/recipes/models/official_unet.yaml

@@ -1,4 +1,1 @@
-# The thesis's U-Net at a quarter of the width, for a CPU.
-architecture: thesis
-width: 8
-discriminator_width: 16
+../sevir_tf/settings/recipes/models/small_unet.yaml

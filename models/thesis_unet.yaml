@@ -1,4 +1,1 @@
-# The thesis's U-Net, of 4.3 million weights, and its PatchGAN.
-architecture: thesis
-width: 32
-discriminator_width: 64
+../sevir_tf/settings/recipes/models/thesis_unet.yaml

@@ -1,26 +1,56 @@
-"""Few-shot weather radar from satellite imagery, on the SEVIR dataset.
+"""Weather radar from satellite imagery, adapted to each storm from its last few radar frames.
 
-    episode = next(iter(sevir_tf.episodes("sevir/", split="test")))
-    sevir_tf.load("models/my_run").adapt(episode["support"]).predict(episode["query"])
+    model = sevir_tf.train(config="recommended", sevir_data="sevir/", logdir="run")
+    print(sevir_tf.evaluate(model, sevir_data="sevir/").scores)
+    sevir_tf.export(model, output="served/1")
 
 Names are imported on first use, so that the command line starts without TensorFlow.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from sevir_tf import errors
 
 if TYPE_CHECKING:
     from sevir_tf import metrics, networks
-    from sevir_tf.workflows.loading import episodes, load
+    from sevir_tf.workflows.public import *  # noqa: F403
 
-__all__ = ["episodes", "errors", "load", "metrics", "networks"]
+__version__ = "0.2.0"
+# ruff: noqa: F405
+__all__ = [
+    "Scene",
+    "episodes",
+    "errors",
+    "evaluate",
+    "export",
+    "kg_per_m2_to_vil",
+    "load",
+    "metrics",
+    "networks",
+    "predict",
+    "pretrain",
+    "read_event",
+    "simulate",
+    "train",
+    "vil_to_kg_per_m2",
+]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("metrics", "networks"):
-        return importlib.import_module(f"sevir_tf.{name}")
+    if name == "metrics":
+        import sevir_tf.metrics
+
+        return sevir_tf.metrics
+    if name == "networks":
+        import sevir_tf.networks
+
+        return sevir_tf.networks
     if name in __all__:
-        return getattr(importlib.import_module("sevir_tf.workflows.loading"), name)
+        from sevir_tf.workflows import public
+
+        return getattr(public, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

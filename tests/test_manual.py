@@ -13,8 +13,6 @@ import tensorflow as tf
 
 from sevir_tf import episodes, load
 from sevir_tf.cli.commands import demo
-from sevir_tf.settings.files import read_yaml
-from sevir_tf.settings.training import TrainSettings
 from tests.commands import sevir_tf
 
 ROOT = Path(__file__).parents[1]
@@ -43,10 +41,6 @@ def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     (script,) = blocks(page, "python")
     exec(script, {})
     assert capsys.readouterr().out.endswith("(2, 384, 384, 1)\n")
-
-
-def test_the_demo_has_the_recommended_recipe():
-    assert TrainSettings.parse(demo.RECIPE) == TrainSettings.parse(read_yaml(ROOT / "train/recommended.yaml"))
 
 
 def test_a_shortened_demo_learns_to_beat_persistence(tmp_path, monkeypatch):

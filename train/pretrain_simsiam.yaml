@@ -1,6 +1,1 @@
-# SimSiam with the settings of the thesis's chapter 5.
-# sevir-tf pretrain --config train/pretrain_simsiam.yaml --sevir_data SEVIR
-method: simsiam
-batch_size: 128
-nepochs: 40
-max_offset: 2
+../sevir_tf/settings/recipes/train/pretrain_simsiam.yaml

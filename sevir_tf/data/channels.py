@@ -28,3 +28,8 @@ Z_SCORES = {
     "vil": (33.44, 47.54),
 }
 """The (shift, scale) with which the official SEVIR baselines normalise each type."""
+
+
+def is_infrared(values: Any) -> Any:
+    """Return, for an array or a tensor in 0.01 °C, where it holds a measurement and not a fill value or NaN."""
+    return (values >= INFRARED_RANGE[0]) & (values <= INFRARED_RANGE[1])

@@ -1,29 +1,33 @@
 """Pairing training frames with an earlier frame that has radar, as an outage does."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf.data.sevir.reader import Crop
+from sevir_tf.data.source import Crop
 from sevir_tf.data.vil import MISSING_VIL
 
+Pairing = Callable[[np.random.Generator, int], NDArray[np.int64]]
+"""Draws, for each of a number of frames, the earlier one whose radar it may see."""
+
 ZERO_SHOT_SHARE = 0.3
-"""Of training frames, which get no earlier radar, so that the model also works where there is none."""
+"""The share of training frames that get no earlier radar, so that the model also works where there is none."""
 NONE = -1
 LAST_RADAR_CHANNELS = 3
-"""The inputs that `Preprocessing` makes of an earlier frame."""
+"""The number of inputs that `Preprocessing` makes of an earlier frame."""
 
 
 def any_earlier_frames(rng: np.random.Generator, count: int, oldest: int) -> NDArray[np.int64]:
-    """For each of `count` consecutive frames, one that is 1 to `oldest` before it, or NONE."""
+    """Draw, for each of `count` consecutive frames, one that is 1 to `oldest` before it, or NONE."""
     frames = np.arange(count)
     earlier = frames - rng.integers(1, np.clip(frames, 1, oldest), endpoint=True)
     return np.where(rng.random(count) < ZERO_SHOT_SHARE, NONE, earlier)
 
 
 def last_support_frames(rng: np.random.Generator, count: int, n_support: int) -> NDArray[np.int64]:
-    """For each query frame the last support frame, or NONE; for support frames always NONE."""
+    """Draw, for each query frame, the last support frame or NONE. Support frames always get NONE."""
     return np.where((np.arange(count) < n_support) | (rng.random(count) < ZERO_SHOT_SHARE), NONE, n_support - 1)
 
 

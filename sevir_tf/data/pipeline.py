@@ -6,30 +6,26 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from sevir_tf.data import sevir
-from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
+from sevir_tf.data.channels import DTYPES, PIXEL_KM
+from sevir_tf.data.episodes import EpisodeShape
 from sevir_tf.data.events import Event
-from sevir_tf.data.sampling import EpisodeShape
-from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.source import Source
 from sevir_tf.errors import UserError
 from sevir_tf.system.parallel import read_ahead
 
 
-def frame_specs(count: int | None, types: Sequence[str] = IMAGE_TYPES) -> dict[str, tf.TensorSpec]:
-    """Whole frames in float32."""
-    return {name: tf.TensorSpec([count, sevir.SIZES[name], sevir.SIZES[name], 1], tf.float32) for name in types}
+def episodes_in_order(source: Source, events: Sequence[Event], shape: EpisodeShape) -> tf.data.Dataset:
+    """Return one episode of each of `events`, as `{"id", "support", "query"}` in float32."""
 
-
-def episodes_in_order(reader: EventReader, events: Sequence[Event], shape: EpisodeShape) -> tf.data.Dataset:
     def read(event: Event) -> dict[str, Any]:
-        return {"id": event.id, **shape.divide(reader.read(event, shape.frames))}
+        return {"id": event.id, **shape.divide(source.read(event, shape.frames).images)}
 
-    specs = {"support": frame_specs(shape.n_support), "query": frame_specs(shape.n_query)}
-    stored = {
-        part: {name: tf.TensorSpec(spec.shape, DTYPES[name]) for name, spec in frames.items()}
-        for part, frames in specs.items()
-    }
-    dataset = _dataset(lambda: read_ahead(read, events), stored | {"id": tf.TensorSpec([], tf.string)})
+    def specs(count: int) -> dict[str, tf.TensorSpec]:
+        sides = {name: source.size * PIXEL_KM["ir107"] // km for name, km in PIXEL_KM.items()}
+        return {name: tf.TensorSpec([count, side, side, 1], DTYPES[name]) for name, side in sides.items()}
+
+    stored = {"id": tf.TensorSpec([], tf.string), "support": specs(shape.n_support), "query": specs(shape.n_query)}
+    dataset = _dataset(lambda: read_ahead(read, events), stored)
     return dataset.map(_to_float32).apply(tf.data.experimental.assert_cardinality(len(events)))
 
 

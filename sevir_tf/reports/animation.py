@@ -13,7 +13,6 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from sevir_tf.data import sevir
 from sevir_tf.data.channels import INFRARED_RANGE
 from sevir_tf.data.grid import Grid
 from sevir_tf.reports.colours import VIL_STEPS, infrared_colours, vil_colours
@@ -33,17 +32,22 @@ class _Map(NamedTuple):
 
 
 def write_sheet(path: Path, filled: FilledEvent) -> None:
-    """A column each for the last support frame before the longest gap, and for frames spread over all gaps."""
-    predicted = [frame for gap in filled.gaps for frame in gap.frames]
+    """Write `draw_sheet`'s figure as a PNG file."""
+    draw_sheet(filled).savefig(path, format="png")
+
+
+def draw_sheet(filled: FilledEvent) -> Figure:
+    """Draw a column each for the last support frame before the longest gap, and for frames spread over all gaps."""
+    predicted = filled.predicted_frames
     support = max(filled.gaps, key=lambda gap: len(gap.frames)).support[-1:]
     spread = np.linspace(0, len(predicted) - 1, SHEET_FRAMES - len(support)).round().astype(int)
     frames = sorted({*support, *(predicted[position] for position in spread)})
     columns = [_maps(filled, frame) for frame in frames]
-    figure = _figure(filled, [list(row) for row in zip(*columns, strict=True)])
-    figure.savefig(path, format="png")
+    return _figure(filled, [list(row) for row in zip(*columns, strict=True)])
 
 
 def write_animation(path: Path, filled: FilledEvent) -> None:
+    """Write every frame to a GIF file."""
     palette = _palette()
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in _pictures(filled))
     first.save(path, format="GIF", save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0)
@@ -53,14 +57,15 @@ def _maps(filled: FilledEvent, frame: int) -> list[_Map]:
     role, minutes = filled.roles[frame], filled.minutes_since_radar[frame]
     titles = {
         Role.OBSERVED: "observed",
+        Role.MISSING: "missing: no infrared",
         Role.SUPPORT: "support (observed)",
         Role.PREDICTED: "predicted, zero-shot" if np.isnan(minutes) else f"predicted, {minutes:.0f} min after radar",
     }
-    satellite = f"10.7 µm, {filled.times[frame]:%Y-%m-%d %H:%M} UTC"
-    clouds = np.ma.masked_outside(filled.frames["ir107"][frame], *INFRARED_RANGE).astype(np.float32) / 100
+    satellite = f"10.7 µm, {filled.times[frame].astype('datetime64[s]').item():%Y-%m-%d %H:%M} UTC"
+    clouds = np.ma.masked_outside(filled.scene["ir107"][frame], *INFRARED_RANGE).astype(np.float32) / 100
     maps = [_Map(satellite, clouds, infrared_colours()), _Map(titles[role], filled.vil[frame], vil_colours())]
     if filled.has_observations:
-        maps.append(_Map("radar (white: missing)", filled.frames["vil"][frame], vil_colours()))
+        maps.append(_Map("radar (white: missing)", filled.scene["vil"][frame], vil_colours()))
     return maps
 
 
@@ -68,12 +73,12 @@ def _figure(filled: FilledEvent, rows: list[list[_Map]]) -> Figure:
     size = (_MAP_INCHES * max(len(rows[0]), 2) + 1, _MAP_INCHES * len(rows) + 0.5)
     figure = Figure(figsize=size, dpi=100, layout="compressed")
     axes = figure.subplots(len(rows), len(rows[0]), squeeze=False)
-    square = (-0.5, sevir.SIZES["vil"] - 0.5) * 2
-    limits = (square[0] - 3, square[1] + 3)  # Without a margin, the frame would hide the outermost pixels.
+    east, north = len(filled.grid.x) - 0.5, len(filled.grid.y) - 0.5
     for axis, (title, image, colours) in zip(axes.flat, (each for row in rows for each in row), strict=True):
         style = {"cmap": colours.cmap, "norm": colours.norm, "interpolation": "nearest"}
-        axis.imshow(image[..., 0], origin="lower", extent=square, **style)
-        axis.set(title=title, xticks=[], yticks=[], xlim=limits, ylim=limits)
+        axis.imshow(image[..., 0], origin="lower", extent=(-0.5, east, -0.5, north), **style)
+        # Without a margin, the frame would hide the outermost pixels.
+        axis.set(title=title, xticks=[], yticks=[], xlim=(-3.5, east + 3), ylim=(-3.5, north + 3))
     _draw_graticule(axes[0, 0], filled.grid)
     figure.colorbar(vil_colours(), ax=axes, ticks=VIL_STEPS[:-1], label="VIL code", extend="min", pad=0.01, aspect=30)
     figure.suptitle(filled.title, parse_math=False)
@@ -89,7 +94,7 @@ def _draw_graticule(axis: Axes, grid: Grid) -> None:
 
 
 def _pictures(filled: FilledEvent) -> Iterator[Image.Image]:
-    """Laid out once, so that nothing moves but the weather."""
+    """Yield each frame. The figure is laid out once, so that nothing moves but the weather."""
     figure = _figure(filled, [_maps(filled, 0)])
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
@@ -103,7 +108,7 @@ def _pictures(filled: FilledEvent) -> Iterator[Image.Image]:
 
 
 def _palette() -> Image.Image:
-    """One palette for all frames, with the VIL colours exact. One fitted to each frame would shift them."""
+    """Return one palette for all frames, with the VIL colours exact. One fitted to each frame would shift them."""
     vil = vil_colours().to_rgba(np.array([0, *VIL_STEPS]), bytes=True)[:, :3].tolist()
     greys = [[level] * 3 for level in range(0, 252, 4) if abs(level - vil[0][0]) > 4]
     palette = Image.new("P", (1, 1))

@@ -14,7 +14,9 @@ _VIL_COLOURS = ("#4d4d4d", "#28be28", "#199619", "#0a690a", "#0a4b0a", "#f5f500"
 
 def vil_colours() -> ScalarMappable:
     """SEVIR's customary steps and colours. Missing pixels (255) are white."""
-    colours = ListedColormap([*_VIL_COLOURS[1:], "#e700ff"]).with_extremes(under=_VIL_COLOURS[0], over="white")
+    colours = ListedColormap([*_VIL_COLOURS[1:], "#e700ff"]).with_extremes(
+        under=_VIL_COLOURS[0], over="white", bad="white"
+    )
     return ScalarMappable(BoundaryNorm(VIL_STEPS, colours.N), colours)
 
 
@@ -24,7 +26,7 @@ def infrared_colours() -> ScalarMappable:
 
 
 def panel(ir107: NDArray[Any], *radars: NDArray[Any]) -> NDArray[np.uint8]:
-    """One frame's cloud tops and radar images side by side, north up, as (384, 384 * images, 3)."""
+    """One frame's cloud tops and radar images side by side, north up, as (height, width * images, 3)."""
     clouds = infrared_colours().to_rgba(ir107[..., 0].repeat(2, 0).repeat(2, 1) / 100, bytes=True)
     images = [clouds, *(vil_colours().to_rgba(radar[..., 0], bytes=True) for radar in radars)]
     return np.concatenate(images, axis=1)[::-1, :, :3]

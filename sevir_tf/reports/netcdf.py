@@ -23,18 +23,31 @@ GRID_MAPPING = {
 
 
 def write_netcdf(path: Path, filled: FilledEvent) -> None:
+    """Write the event to `path` as compressed NetCDF-4."""
+    dataset = as_dataset(filled)
+    maps = [name for name in ("vil", "vil_observed") if name in dataset]
+    encoding: dict[str, dict[str, Any]] = {str(name): {"_FillValue": None} for name in dataset.coords}
+    encoding["time"] |= {"units": "seconds since 1970-01-01", "calendar": "standard", "dtype": "float64"}
+    encoding |= {name: {"zlib": True, "complevel": 1, "chunksizes": (1, *dataset[name].shape[1:])} for name in maps}
+    # Built in memory, since HDF5 crashes the process when it meets a full disk.
+    path.write_bytes(dataset.to_netcdf(engine="h5netcdf", encoding=encoding))
+
+
+def as_dataset(filled: FilledEvent) -> xr.Dataset:
+    """Return the event in kg/m², with CF's coordinates and attributes."""
     maps = {"vil": _map(filled.vil, "vertically integrated liquid, observed or predicted as frame_role says")}
     if filled.has_observations:
-        maps["vil_observed"] = _map(filled.frames["vil"], "vertically integrated liquid in the archive's radar")
+        maps["vil_observed"] = _map(filled.scene["vil"], "vertically integrated liquid in the archive's radar")
     maps["vil"].attrs["ancillary_variables"] = "frame_role minutes_since_radar"
     roles = {
         "long_name": "origin of the frame of vil",
         "flag_values": np.array(list(Role), np.int8),
         "flag_meanings": " ".join(role.name.lower() for role in Role),
-        "comment": "Support frames are observed frames on which the model adapted to predict later ones.",
+        "comment": "Support frames are observed frames on which the model adapted to predict later ones. "
+        "Missing frames had neither radar nor the infrared to predict it from.",
     }
     age = {"long_name": "time since the last radar frame that was used; missing if zero-shot", "units": "min"}
-    dataset = xr.Dataset(
+    return xr.Dataset(
         {
             **maps,
             "frame_role": ("time", np.array(filled.roles, np.int8), roles),
@@ -45,15 +58,11 @@ def write_netcdf(path: Path, filled: FilledEvent) -> None:
         {
             "Conventions": "CF-1.8",
             "title": filled.title,
-            "source": "sevir-tf predict, from " + ("simulated storms" if filled.simulated else "SEVIR"),
-            "event_id": filled.event.id,
+            "source": "sevir-tf predict, from " + ("simulated storms" if filled.scene.simulated else "SEVIR"),
+            "event_id": filled.scene.id,
             "model": filled.model_name,
         },
     )
-    encoding: dict[str, dict[str, Any]] = {str(name): {"_FillValue": None} for name in dataset.coords}
-    encoding["time"] |= {"units": "seconds since 1970-01-01", "calendar": "standard", "dtype": "float64"}
-    encoding |= {name: {"zlib": True, "complevel": 1, "chunksizes": (1, *maps[name].shape[1:])} for name in maps}
-    dataset.to_netcdf(path, engine="h5netcdf", encoding=encoding)
 
 
 def _map(codes: NDArray[Any], long_name: str) -> xr.Variable:

@@ -15,13 +15,13 @@ import yaml
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.logs import METRICS
-from sevir_tf.settings.base import DEFAULT_EPOCHS, RUN_FACTS, RunSettings
 from sevir_tf.settings.files import read_yaml
+from sevir_tf.settings.formats import CONFIG, FORMAT_VERSION, RUN_FACTS, SPLITS, settings_of
+from sevir_tf.settings.run import DEFAULT_EPOCHS, RunSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.tables import unescaped, write_csv
 
-FORMAT_VERSION = 1
-CONFIG, SPLITS, _LOCK = "config.yaml", "splits.csv", ".lock"
+_LOCK = ".lock"
 _LENGTH = ("nepochs", "max_steps")
 
 SettingsType = TypeVar("SettingsType", bound=RunSettings)
@@ -50,7 +50,7 @@ class RunFolder:
         if config["command"] != command:
             raise UserError(f"{self.path} is a run of `{config['command']}`. Give a run of `{command}`.")
         try:
-            return kind.parse({name: value for name, value in config.items() if name not in RUN_FACTS})
+            return kind.parse(settings_of(config))
         except UserError as error:
             raise UserError(f"In {self.path / CONFIG}: {error}") from None
 
@@ -109,7 +109,9 @@ class RunFolder:
             self.check(command, settings, splits)  # Another job may have come and gone since the first check.
             for leftover in list(self.path.rglob(f".*{outputs.SCRATCH_SUFFIX}")):
                 shutil.rmtree(leftover, ignore_errors=True)
-            facts = {"format_version": FORMAT_VERSION, "command": command, "simulated": simulated}
+            # A run keeps the format that it was begun in, by which its command is read whenever it is repeated.
+            version = int(self.config()["format_version"]) if self.has_begun else FORMAT_VERSION
+            facts = {"format_version": version, "command": command, "simulated": simulated}
             config = facts | settings.model_dump(mode="json")
             outputs.write_text(self.path / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
             if not self.has_begun:
@@ -132,7 +134,7 @@ def _differences(stored: RunSettings, given: RunSettings) -> list[str]:
             default = DEFAULT_EPOCHS if name == "nepochs" and not given.max_steps else None
             differs = before is not None and (now or default or before) < before
         else:
-            differs = name != "logdir" and before != now
+            differs = name not in ("logdir", "sevir_data") and before != now
         if differs:
             differences.append(f"--{name} was {before} and is now {now}")
     return differences

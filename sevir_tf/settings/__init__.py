@@ -1,1 +1,1 @@
-"""Every setting, with its default, limits and help. Nothing here imports TensorFlow."""
+"""Every setting, with its default, limits and help, and the shipped recipes. Nothing here imports TensorFlow."""

@@ -1,44 +1,87 @@
-"""Groups of settings that several commands share. Each field is a flag and a key of a YAML file."""
+"""The base of all settings, and the kinds of value that they share. Each field is a flag, a YAML key and a keyword."""
 
+import contextlib
 import difflib
-import math
 import os
-from collections.abc import Mapping
+import typing
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from sevir_tf.errors import UserError
+from sevir_tf.settings.recipe_files import PathLike, combine
 
-DEFAULT_EPOCHS = 40
-RUN_FACTS = frozenset({"format_version", "command", "simulated"})
-"""What a run's config.yaml holds beside its settings. A --config may have them, so that such a file can be one."""
+_SWITCH = TypeAdapter(bool)
+
+
+def _switch_as_text(value: object) -> str:
+    """Spell every way of saying yes or no as "true" or "false"."""
+    with contextlib.suppress(ValidationError):
+        value = _SWITCH.validate_python(value)
+    return str(value).lower()
+
+
+def _whole_number(value: object) -> object:
+    """Read text such as 1e4 as a number, which is then refused unless it is whole."""
+    if isinstance(value, str) and "e" in value.lower():
+        with contextlib.suppress(ValueError):
+            return float(value)
+    return value
+
 
 Location = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
-Count = Annotated[int, Field(ge=1, le=10**9)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_whole_number)]
+Seed = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_whole_number)]
 Rate = Annotated[float, Field(gt=0)]
 Width = Annotated[int, Field(ge=2, le=256, multiple_of=2)]
+CropSize = Annotated[int, Field(ge=16, multiple_of=16)]
 Precision = Literal["auto", "float32", "mixed_bfloat16", "mixed_float16"]
-Xla = Annotated[Literal["auto", "true", "false"], BeforeValidator(lambda value: str(value).lower())]
+Xla = Annotated[Literal["auto", "true", "false"], BeforeValidator(_switch_as_text)]
 SplitMethod = Literal["date", "random"]
 
 
 class Settings(BaseModel):
+    """A group of settings. The docstring below each field is its help."""
+
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, validate_default=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        validate_default=True,
+        defer_build=True,
     )
     positional: ClassVar[str] = ""
     """The field, if any, that may be given on the command line without its flag."""
+    heading: ClassVar[str] = ""
+    """The heading under which --help lists the fields that a class adds."""
+
+    @classmethod
+    def of(cls, config: PathLike | Sequence[PathLike] | None = None, **flags: Any) -> Self:
+        """Build the settings from `config`, which is one or more recipes by name or path, and `flags`, which win."""
+        recipes = [config] if isinstance(config, str | os.PathLike) else config or []
+        return cls.parse(combine(recipes, flags, cls.model_fields))
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Build the settings from values or their text, and report every mistake as a UserError."""
+        single = (name for name, value in values.items() if isinstance(value, str | int | float | os.PathLike))
+        as_lists = {name: [values[name]] for name in single if cls.takes_several(name)}
         try:
-            return cls.model_validate(dict(values))
+            return cls.model_validate({**values, **as_lists})
         except ValidationError as error:
             raise UserError("\n".join(cls._describe(problem) for problem in error.errors())) from None
+
+    @classmethod
+    def takes_several(cls, name: str) -> bool:
+        """Return whether the setting `name` is a list of values."""
+        return name in cls.model_fields and typing.get_origin(cls.model_fields[name].annotation) is tuple
+
+    def is_changed(self, name: str) -> bool:
+        """Return whether the setting `name` differs from its default."""
+        return getattr(self, name) != type(self).model_fields[name].default
 
     @classmethod
     def _describe(cls, problem: Mapping[str, Any]) -> str:
@@ -54,6 +97,8 @@ class Settings(BaseModel):
 
 
 class ArchiveSettings(Settings):
+    heading = "data"
+
     sevir_data: Location | None = None
     """The folder with CATALOG.csv and data/, or data/ itself."""
     sevir_catalog: Location | None = None
@@ -65,32 +110,3 @@ class SplitSettings(ArchiveSettings):
     """The official split at 2019-06-01, or the thesis's random 80/10/10, whose parts overlap in time and place."""
     split_seed: Seed = 0
     """Draws the random split. It is apart from --seed, so that runs of different seeds share their test events."""
-
-
-class RunSettings(SplitSettings):
-    """What training and pretraining have in common."""
-
-    logdir: Location
-    """The run's folder. The same command on the same folder resumes."""
-    nepochs: Count | None = None
-    """Stop after this many passes over the training data. Without --max_steps either, 40."""
-    max_steps: Count | None = None
-    """Stop after this many outer steps, if that comes first."""
-    num_train: Count | None = None
-    """Use only this many training events, spread evenly over the archive."""
-    width: Width = 32
-    """Channels of the generator's first block."""
-    seed: Seed = 0
-    """Draws the initial weights, the order of the data, crops and augmentations."""
-    precision: Precision = "auto"
-    """auto is the fastest format that the GPU or CPU has in hardware. Weights and statistics are always float32."""
-    xla: Xla = "auto"
-    """auto compiles the whole step on a GPU, and on a CPU only what lies between oneDNN's convolutions."""
-    log_every: Count = 10
-    """Steps between rows of metrics.csv."""
-    checkpoint_every: Count = 200
-    """Steps between checkpoints."""
-
-    def last_step(self, steps_per_epoch: float) -> int:
-        epochs = self.nepochs or (math.inf if self.max_steps else DEFAULT_EPOCHS)
-        return math.ceil(round(min(epochs * steps_per_epoch, self.max_steps or math.inf), 6))

@@ -4,11 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sevir_tf.settings.base import Settings
+from sevir_tf.settings.base import Count, Location, Seed, Settings
 
 
 class Climate(Settings):
     """What all the simulated events of an archive have in common."""
+
+    heading = "weather"
 
     speed: Annotated[float, Field(ge=0, le=4)] = 1.0
     """Multiplies the wind that carries the storms, which is 8 to 25 m/s. From 0 to 4."""
@@ -18,3 +20,14 @@ class Climate(Settings):
     """Multiplies the life of a cell, which is 30 to 90 minutes. From 0.25 to 4."""
     hidden_share: Annotated[float, Field(ge=0, le=1)] = 0.35
     """The share of the variance in cell strength and rain texture that the satellite cannot see. From 0 to 1."""
+
+
+class SimulateSettings(Climate):
+    heading = "archive"
+
+    output: Location
+    """The archive's folder."""
+    num_events: Count = 50
+    """How many events to write. Each takes 14.5 MB."""
+    seed: Seed = 0
+    """The same seed gives the same storms."""

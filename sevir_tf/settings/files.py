@@ -1,17 +1,18 @@
 """Reading settings from YAML."""
 
 import io
-from collections.abc import Iterable
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from sevir_tf.errors import UserError
-from sevir_tf.settings.base import RUN_FACTS
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
+_TABS_THAT_DO_NOT_INDENT = re.compile(rb"(?m)\S.*|^[ \t]+\r?$")
+"""YAML allows a tab wherever it allows a space but in indentation, and PyYAML refuses them all."""
 _NULLS = {"", "~", "null", "Null", "NULL"}
 
 
@@ -31,12 +32,13 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The file's settings by name. Values are text, None, or lists and mappings of those."""
+    """Return the file's settings by name. Values are text, None, or lists and mappings of those."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UserError(f"{path} is larger than {MAX_BYTES:,} bytes, the limit for settings. Check the path.")
+        content = _TABS_THAT_DO_NOT_INDENT.sub(lambda found: found[0].replace(b"\t", b" "), content)
         _check_structure(content)
         values = yaml.load(io.BytesIO(content), _TextLoader)
     except OSError as error:
@@ -47,11 +49,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict | None):
         raise UserError(f"{path} does not hold settings. Write one on each line, such as `lr: 0.001`.")
     return {str(name): value for name, value in (values or {}).items()}
-
-
-def read_recipes(paths: Iterable[Path]) -> dict[str, Any]:
-    """The settings of several files, of which a later one wins."""
-    return {name: value for path in paths for name, value in read_yaml(path).items() if name not in RUN_FACTS}
 
 
 def _check_structure(content: bytes) -> None:

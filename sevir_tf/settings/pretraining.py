@@ -4,18 +4,22 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sevir_tf.data import sevir
 from sevir_tf.errors import UserError
-from sevir_tf.settings.base import DEFAULT_EPOCHS, Count, Location, Rate, RunSettings
+from sevir_tf.settings.base import Count, CropSize, Location, Rate, Width
+from sevir_tf.settings.run import DEFAULT_EPOCHS, RunSettings
 
 _RATE_PER_PAIR = 0.015 / 256
 
 
 class PretrainSettings(RunSettings):
+    heading = "pretraining"
+
     logdir: Location = Field(default=None)  # type: ignore[assignment]
     """The run's folder; models/pretrain_METHOD if not given. The same command on the same folder resumes."""
     method: Literal["simclr", "simsiam", "moco"] = "simclr"
     """Tell a view's partner from all other views, predict it without negatives, or MoCo v3's momentum encoder."""
+    width: Width = 32
+    """Channels of the encoder's first block."""
     batch_size: Annotated[int, Field(ge=2, le=4096)] = 128
     """Pairs of views per step, over all devices. An event gives 8."""
     temperature: Rate = 0.1
@@ -34,7 +38,7 @@ class PretrainSettings(RunSettings):
 
     max_offset: Annotated[int, Field(ge=0, le=6)] = 2
     """A partner is up to this many frames after its anchor. 2 is the thesis's interval [0, 3); 0 is the same frame."""
-    crop: Annotated[int, Field(ge=16, le=sevir.INPUT_SIZE, multiple_of=16)] | None = None
+    crop: CropSize | None = None
     """Take the views from a random square of this many input pixels, which saves time and memory."""
     resized_crop: bool = True
     """Stretch a random part of each view, 0.2 to 1 of its area, to the view's size."""
@@ -51,7 +55,7 @@ class PretrainSettings(RunSettings):
 
     @property
     def warmup(self) -> float:
-        """In epochs."""
+        """The length of the warm-up, in epochs."""
         return self.decay_epochs / 10 if self.warmup_epochs is None else self.warmup_epochs
 
     @model_validator(mode="before")

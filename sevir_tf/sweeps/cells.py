@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from sevir_tf.runs.folder import CONFIG, SPLITS, RunFolder
-from sevir_tf.settings.base import RunSettings, Settings
+from sevir_tf.runs.folder import RunFolder
+from sevir_tf.settings.base import Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
+from sevir_tf.settings.formats import CONFIG, SPLITS
 from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.settings.run import RunSettings
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.scored import DIVERGED
 from sevir_tf.system import outputs

@@ -11,8 +11,8 @@ from sevir_tf.errors import UserError
 from sevir_tf.runs.warm_start import with_model_settings
 from sevir_tf.settings.base import ArchiveSettings, Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
-from sevir_tf.settings.files import read_recipes
 from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.settings.recipe_files import combine, find_recipe
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.cells import Cell
 from sevir_tf.sweeps.grid import Grid, Values
@@ -87,7 +87,9 @@ def _stage_values(layers: Sequence[Values], prefix: str, folder: Path) -> Values
     for layer in layers:
         own = {name.removeprefix(prefix): value for name, value in layer.items() if _prefix(name) == prefix}
         files = own.pop("config", None) or []
-        recipes |= read_recipes(folder / str(file) for file in (files if isinstance(files, list) else [files]))
+        recipes |= combine(
+            [find_recipe(str(file), folder) for file in (files if isinstance(files, list) else [files])], {}, ()
+        )
         named |= own
     return recipes | named
 

@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from sevir_tf.errors import UserError
-from sevir_tf.runs.folder import CONFIG, SPLITS, RunFolder
+from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION
+from sevir_tf.settings.formats import CONFIG, SPLITS
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.verification.files import events_file, is_stale, read_scores, scores_file

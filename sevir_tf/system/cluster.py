@@ -34,10 +34,20 @@ class Cluster:
 
     @property
     def is_chief(self) -> bool:
-        """Only the chief writes."""
+        """Whether this is the first worker, which alone writes files."""
         return self.share.worker == 0
 
+    def describe(self) -> str:
+        """Name the job's devices, such as "the CPU" or "8 GPUs (Tesla V100) in 4 workers"."""
+        gpus = tf.config.get_visible_devices("GPU")
+        kind = "GPU" if gpus else "CPU"
+        devices = f"the {kind}" if self.replicas == 1 else f"{self.replicas} {kind}s"
+        if gpus:
+            devices += f" ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', 'unnamed')})"
+        return devices if self.share.workers == 1 else f"{devices} in {self.share.workers} workers"
+
     def per_replica(self, flag: str, total: int) -> int:
+        """Return each device's part of the `total` that the setting `flag` asks for."""
         if total % self.replicas:
             raise UserError(f"--{flag} {total} cannot be divided among {self.replicas} devices. Give a multiple.")
         return total // self.replicas
@@ -53,7 +63,7 @@ class Cluster:
         return self.strategy.experimental_local_results(spread)
 
     def gather(self, value: Any) -> list[Any]:
-        """Every worker's JSON value, in their order. All must call it, so it is also a barrier."""
+        """Return every worker's JSON value, in their order. All must call it, so it is also a barrier."""
         if self.share.workers == 1:
             return [value]
         line = np.frombuffer(f"{json.dumps(value)}\n".encode(), np.uint8)
@@ -84,7 +94,7 @@ class Cluster:
 
 @contextmanager
 def joined() -> Iterator[Cluster]:
-    """The job's cluster, with a lost worker or a lack of room reported in plain words.
+    """Yield the job's cluster, with a lost worker or a lack of room reported in plain words.
 
     Enter it before any other TensorFlow operation. It waits for the other workers.
     """

@@ -1,35 +1,52 @@
-"""Starting TensorFlow for a command."""
+"""Starting TensorFlow, in the same way for every command and for Python."""
 
 import gc
-import importlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+
+from sevir_tf.errors import UserError
 
 
 def start_tensorflow() -> None:
+    """Import TensorFlow and Keras on it, quietly unless TF_CPP_MIN_LOG_LEVEL is set, and keep float32 exact."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    if "tensorflow" not in sys.modules:
-        gc.disable()  # The import makes many lasting objects, and collecting among them only costs time.
-        try:
-            if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
-                importlib.import_module("tensorflow")
-            else:
-                _import_quietly()
-        finally:
-            gc.freeze()
-            gc.enable()
-    # Recent GPUs would otherwise round float32 to 10 bits.
-    importlib.import_module("tensorflow").config.experimental.enable_tensor_float_32_execution(False)
+    is_first = "tensorflow" not in sys.modules
+    is_quiet = is_first and "TF_CPP_MIN_LOG_LEVEL" not in os.environ
+    with _without_garbage_collection() if is_first else nullcontext(), _silenced() if is_quiet else nullcontext():
+        import keras
+        import tensorflow as tf
+    if is_quiet:
+        tf.get_logger().setLevel("ERROR")
+    if keras.backend.backend() != "tensorflow":
+        raise UserError(
+            f"Keras was imported with the {keras.backend.backend()} backend, and sevir-tf needs TensorFlow's. "
+            "Set KERAS_BACKEND=tensorflow, or use sevir_tf before importing Keras."
+        )
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # Recent GPUs would round float32 to 10 bits.
 
 
-def _import_quietly() -> None:
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The import makes many lasting objects, and collecting among them only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     stderr = os.dup(2)  # Some notices are written from C++ before the log level is read.
     try:
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-            importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
+            yield
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)

@@ -1,5 +1,6 @@
 """What a run trains and validates on."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,11 +9,10 @@ from typing import Any, Protocol
 import pandas as pd
 
 from sevir_tf.data import last_radar, sampling
-from sevir_tf.data.cases import Case, read_case
 from sevir_tf.data.channels import Arrays
-from sevir_tf.data.sevir.archive import open_archive
+from sevir_tf.data.episodes import Case, EpisodeShape, read_case
 from sevir_tf.data.sevir.flat import BLOCK_FRAMES, FlatFile
-from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.splits import split_events, subsample
 from sevir_tf.errors import UserError
 from sevir_tf.runs.leaks import official_training_period, splits_table
@@ -22,71 +22,86 @@ from sevir_tf.system.parallel import Share, read_ahead
 _FLAT_TRAINING_SHARE = 0.8
 
 
-class Dataset(Protocol):
+class Batches(Protocol):
+    """What the training loop needs of its data."""
+
+    description: str
+    """What is trained on, such as "36 simulated events, validating on 4"."""
+
+    def batches(self, first_step: int, share: Share, devices: int) -> Iterator[Any]:
+        """Yield a worker's episodes or batches without end, for each of its `devices` in turn, from `first_step` on."""
+
+
+class Dataset(Batches, Protocol):
     splits: pd.DataFrame
-    """`id, time_utc, split` of the events that the run keeps a record of."""
+    """The `id, time_utc, split` of the events that the run keeps a record of."""
     simulated: bool
     steps_per_epoch: float
     validation: Sequence[Callable[[], Case]]
 
-    def batches(self, first_step: int, share: Share, devices: int) -> Iterator[Any]:
-        """A worker's endless episodes, or its batches of frames for each of its `devices` in turn."""
-
 
 def open_dataset(settings: TrainSettings) -> Dataset:
+    """Open the archive or the flat file that `settings` name, and check every file that training will read."""
     return FlatDataset(settings, settings.train_data) if settings.train_data else ArchiveDataset(settings)
 
 
 class ArchiveDataset:
-    """The events of a SEVIR archive. Constructing it checks every file that training will read."""
+    """The events of an archive, as shuffled frames for joint training and as episodes for meta-training."""
 
     def __init__(self, settings: TrainSettings) -> None:
-        archive = open_archive(settings.sevir_data, settings.sevir_catalog)
-        archive.require_events()
-        splits = split_events(archive.events, settings.split, settings.split_seed)
+        self._settings = settings
+        self._source = source = SevirSource(settings.sevir_data, settings.sevir_catalog)
+        source.archive.require_events()
+        splits = split_events(source.events, settings.split, settings.split_seed)
         if not splits.train or not splits.validation:
             raise UserError(
-                f"The {settings.split} split of {archive.catalog} has {len(splits.train)} training and "
+                f"The {settings.split} split of {source.archive.catalog} has {len(splits.train)} training and "
                 f"{len(splits.validation)} validation events, and each needs one. See `sevir-tf inspect`; add events "
                 "from before 2019-06-01, or give --split random."
             )
-        train, validation = (
-            subsample(splits.train, settings.num_train),
-            subsample(splits.validation, settings.num_validation),
-        )
-        self._settings, self._reader = settings, EventReader(archive.files)
-        self._reader.check([*train, *validation])
-        self._shape = sampling.EpisodeShape(settings.n_support, settings.n_query)
+        train = subsample(splits.train, settings.num_train)
+        validation = subsample(splits.validation, settings.num_validation)
+        self._shape = EpisodeShape(settings.n_support, settings.n_query)
+        self._shape.check(source)
+        source.check([*train, *validation])
+        self._frames = range(source.frame_count) if settings.training_frames == "all" else self._shape.frames
         chances = sampling.chances_by_peak(train, settings.storm_sampling) if settings.storm_sampling else None
-        self._sampler = sampling.Sampler(train, settings.seed, settings.crop, chances)
+        self._sampler = sampling.Sampler(train, settings.seed, settings.crop, source.size, chances)
 
         self.splits = splits_table({"train": train, "validation": splits.validation, "test": splits.test})
-        self.simulated = archive.simulated
-        events_per_step = settings.batch_size / len(self._shape.frames) if self._joint else settings.meta_batch_size
+        self.simulated = source.simulated
+        self.description = f"{sampling.count_events(train, source)}, validating on {len(validation):,}"
+        is_joint = settings.optimization == "joint"
+        events_per_step = settings.batch_size / len(self._frames) if is_joint else settings.meta_batch_size
         self.steps_per_epoch = len(train) / events_per_step
         self.validation: Sequence[Callable[[], Case]] = [
-            functools.partial(read_case, self._reader, event, self._shape) for event in validation
+            functools.partial(read_case, source, event, self._shape) for event in validation
         ]
 
-    @property
-    def _joint(self) -> bool:
-        return self._settings.optimization == "joint"
-
     def batches(self, first_step: int, share: Share, devices: int) -> Iterator[Any]:
-        settings, shape = self._settings, self._shape
-        read = sampling.event_reader(self._reader, self._sampler, shape, self._pairing())
-        if self._joint:
+        settings = self._settings
+        if settings.optimization == "joint":
             return sampling.shuffled_frames(
-                read, self._sampler, shape.frames, settings.batch_size, first_step, share, devices
+                self._read_frames, self._sampler, self._frames, settings.batch_size, first_step, share, devices
             )
-        return map(shape.divide, read_ahead(read, sampling.positions(first_step, settings.meta_batch_size, share)))
+        return read_ahead(self._read_episode, sampling.positions(first_step, settings.meta_batch_size, share))
 
-    def _pairing(self) -> sampling.Pairing | None:
+    def _read_frames(self, position: int) -> Arrays:
+        pairing = functools.partial(last_radar.any_earlier_frames, oldest=self._shape.n_query)
+        return self._read(position, self._frames, pairing)
+
+    def _read_episode(self, position: int) -> dict[str, Arrays]:
+        first_frame = self._sampler.first_frame(position, latest=len(self._frames) - len(self._shape.frames))
+        shape = dataclasses.replace(self._shape, first_frame=first_frame)
+        pairing = functools.partial(last_radar.last_support_frames, n_support=shape.n_support)
+        return shape.divide(self._read(position, shape.frames, pairing))
+
+    def _read(self, position: int, frames: range, pairing: last_radar.Pairing) -> Arrays:
+        event, crop = self._sampler.event(position), self._sampler.crop(position)
         if not self._settings.last_radar:
-            return None
-        if self._joint:
-            return functools.partial(last_radar.any_earlier_frames, oldest=self._shape.n_query)
-        return functools.partial(last_radar.last_support_frames, n_support=self._shape.n_support)
+            return self._source.read(event, frames, crop).images
+        earlier = pairing(self._sampler.random(sampling.Stream.PAIRING, position), len(frames))
+        return last_radar.with_earlier_frames(self._source.read(event, frames).images, earlier, crop)
 
 
 class FlatDataset:
@@ -101,9 +116,10 @@ class FlatDataset:
         # The last block overlaps the one before, so that all are equally long.
         self._block = range(min(BLOCK_FRAMES, count))
         starts = [min(start, count - len(self._block)) for start in range(0, count, len(self._block))]
-        self._sampler = sampling.Sampler(starts, settings.seed, settings.crop)
+        self._sampler = sampling.Sampler(starts, settings.seed, settings.crop, self._file.size)
 
         self.splits, self.simulated = official_training_period(), self._file.simulated
+        self.description = f"{count:,} frames of {path.name}"
         self.steps_per_epoch = count / settings.batch_size
         cases = list(self._file.cases(range(count, used)).values())
         self.validation: Sequence[Callable[[], Case]] = subsample(cases, settings.num_validation)

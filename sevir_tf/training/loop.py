@@ -16,9 +16,9 @@ from tqdm import tqdm
 from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.errors import StoppedError, UserError
 from sevir_tf.runs.checkpoints import State
-from sevir_tf.settings.base import RunSettings
+from sevir_tf.settings.run import RunSettings
 from sevir_tf.system.cluster import Cluster
-from sevir_tf.system.parallel import Share
+from sevir_tf.training.datasets import Batches
 from sevir_tf.training.run_writer import RunWriter, Validation
 from sevir_tf.training.trainer import Trainer
 
@@ -33,17 +33,22 @@ class Loop:
     writer: RunWriter
     cluster: Cluster
     settings: RunSettings
-    batches: Callable[[int, Share, int], Iterator[Any]]
-    """A worker's batches as arrays, given the steps that are already taken, its share, and its number of devices."""
+    data: Batches
     validate_every: int = sys.maxsize
     validate: Callable[[State], Validation] | None = None
     constants: State = field(default_factory=dict)
-    """Stored with every checkpoint."""
+    """Arrays that every checkpoint holds beside the trainer's state."""
     shows_progress: bool = True
     _window: dict[str, list[float]] = field(default_factory=dict, init=False)
     """Each log's values since the last row."""
 
     def run_until(self, last_step: int) -> None:
+        """Take steps from the latest checkpoint, or from the start, until `last_step` is saved and validated."""
+        if self.cluster.is_chief:
+            logger.info(
+                "Training on %s, in %s, on %s.", self.cluster.describe(), self.trainer.precision, self.data.description
+            )
+            logger.info("The run is %s.", self.writer.folder)
         step = self._resume()
         if step < last_step:
             self.writer.rewind(step, self.settings.log_every)
@@ -51,9 +56,9 @@ class Loop:
             self._validate(step)
         if step == last_step:
             return
-        batches = as_tensors(self.batches(step, self.cluster.share, len(self.cluster.devices)))
+        batches = as_tensors(self.data.batches(step, self.cluster.share, len(self.cluster.devices)))
         with self._progress_bar(step, last_step) as bar:
-            received: list[int] = []  # One that comes too late for a checkpoint stops the next step.
+            received: list[int] = []  # A signal that comes too late for a checkpoint stops the next step.
             while step < last_step:
                 with _deferred_signals(received):
                     step = self._train_to_checkpoint(step, last_step, batches, bar, received)

@@ -9,9 +9,9 @@ import numpy as np
 
 from sevir_tf.data.channels import SATELLITE_TYPES, Arrays
 from sevir_tf.data.events import Event
-from sevir_tf.data.sampling import Sampler
-from sevir_tf.data.sevir.archive import Archive, open_archive
-from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.sampling import Sampler, Stream, count_events
+from sevir_tf.data.sevir.archive import Archive
+from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.splits import shares_time, split_events, subsample
 from sevir_tf.errors import UserError
 from sevir_tf.runs.leaks import PRETRAIN, splits_table
@@ -22,21 +22,20 @@ from sevir_tf.system.parallel import Share, read_ahead
 logger = logging.getLogger(__name__)
 
 ANCHORS = range(0, 43, 6)
-_OFFSETS = 100  # A random stream apart from the sampler's.
 
 
 class PairDataset:
     """An archive's pairs, in one endless sequence. Constructing it checks every file that pretraining will read."""
 
     def __init__(self, settings: PretrainSettings) -> None:
-        archive = open_archive(settings.sevir_data, settings.sevir_catalog)
-        events = subsample(pretraining_events(archive, settings), settings.num_train)
-        self._settings, self._reader = settings, EventReader(archive.files)
-        self._reader.check(events, SATELLITE_TYPES)
-        self._sampler = Sampler(events, settings.seed, settings.crop)
+        source = SevirSource(settings.sevir_data, settings.sevir_catalog)
+        events = subsample(pretraining_events(source.archive, settings), settings.num_train)
+        self._settings, self._source = settings, source
+        source.check(events, SATELLITE_TYPES)
+        self._sampler = Sampler(events, settings.seed, settings.crop, source.size)
 
         self.splits = splits_table({PRETRAIN: events})
-        self.simulated = archive.simulated
+        self.simulated, self.description = source.simulated, count_events(events, source)
         self.steps_per_epoch = len(events) * len(ANCHORS) / settings.batch_size
         if self.steps_per_epoch < 1:
             logger.warning(
@@ -47,7 +46,7 @@ class PairDataset:
             )
 
     def batches(self, first_step: int, share: Share, devices: int) -> Iterator[dict[str, Any]]:
-        """A batch for each of a worker's `devices` in turn. Together, all devices take what a single one would.
+        """Yield a batch for each of a worker's `devices` in turn. Together they take what a single device would.
 
         `frames` holds the N anchors and then their N partners, and `seed` is the (2,) seed of their augmentation.
         """
@@ -69,17 +68,17 @@ class PairDataset:
             yield {"frames": frames, "seed": np.array([self._settings.seed, start], np.int64)}
 
     def _read(self, pairs: range) -> Arrays:
-        """Anchor, partner, anchor, partner and so on, for pairs of one event."""
+        """Read some pairs of one event, in the order anchor, partner, anchor, partner and so on."""
         position, first = divmod(pairs.start, len(ANCHORS))
-        random = np.random.default_rng([self._settings.seed, _OFFSETS, position])
+        random = self._sampler.random(Stream.PARTNERS, position)
         offsets = random.integers(self._settings.max_offset, size=len(ANCHORS), endpoint=True)
         frames = np.column_stack([ANCHORS, ANCHORS + offsets])[first : first + len(pairs)].ravel().tolist()
         event, crop = self._sampler.event(position), self._sampler.crop(position)
-        return self._reader.read(event, frames, crop, SATELLITE_TYPES)
+        return self._source.read(event, frames, crop, SATELLITE_TYPES).images
 
 
 def pretraining_events(archive: Archive, settings: SplitSettings) -> list[Event]:
-    """The events with satellite frames that give away nothing of a validation or test event, sorted by id."""
+    """Return, sorted by id, the events with satellite frames that give away nothing of a held-out event."""
     everything = sorted((*archive.events, *archive.satellite_only), key=lambda event: event.id)
     if not everything:
         archive.require_events()

@@ -1,4 +1,4 @@
-"""Pretraining an encoder: puts the method, the trainer and the loop together."""
+"""Building the trainer of an encoder that learns from satellite frames alone."""
 
 import dataclasses
 import functools
@@ -14,34 +14,14 @@ from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.hardware import choose_compute
 from sevir_tf.runs.encoder import EMBEDDER
 from sevir_tf.settings.pretraining import PretrainSettings
-from sevir_tf.system.cluster import Cluster, joined
-from sevir_tf.training.loop import Loop
-from sevir_tf.training.pairs import PairDataset
-from sevir_tf.training.run_writer import open_run_writer
+from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.sgd import CoupledSGD, WarmCosine
 from sevir_tf.training.trainer import Trainer
 from sevir_tf.translator.preprocessing import Preprocessing
 
 
-def pretrain(settings: PretrainSettings, dataset: PairDataset) -> None:
-    preprocessing = Preprocessing()
-    with joined() as cluster:
-        trainer = build_trainer(settings, dataset.steps_per_epoch, preprocessing, cluster)
-        with open_run_writer("pretrain", settings, dataset.splits, dataset.simulated, cluster) as writer:
-            loop = Loop(
-                trainer,
-                writer,
-                cluster,
-                settings,
-                dataset.batches,
-                constants=preprocessing.state(),
-            )
-            loop.run_until(settings.last_step(dataset.steps_per_epoch))
-
-
-def build_trainer(
-    settings: PretrainSettings, steps_per_epoch: float, preprocessing: Preprocessing, cluster: Cluster
-) -> Trainer:
+def build_trainer(settings: PretrainSettings, steps_per_epoch: float, cluster: Cluster) -> Trainer:
+    """Return a trainer with fresh weights, drawn from the seed, on the devices of `cluster`."""
     cluster.per_replica("batch_size", settings.batch_size)
     compute = choose_compute(settings.precision, settings.xla)
     rate = WarmCosine(settings.peak_rate, settings.warmup * steps_per_epoch, settings.decay_epochs * steps_per_epoch)
@@ -51,7 +31,7 @@ def build_trainer(
             build_objective(settings, compute),
             rules.joint,
             {EMBEDDER: CoupledSGD(rate, settings.weight_decay)},
-            functools.partial(make_views, settings, preprocessing),
+            functools.partial(make_views, settings, Preprocessing()),
             dataclasses.replace(compute, xla="nothing"),  # The loss reaches across devices; the networks are compiled.
             cluster,
         )
@@ -66,7 +46,7 @@ def build_objective(settings: PretrainSettings, compute: ComputeOptions) -> cont
 
 
 def make_views(settings: PretrainSettings, preprocessing: Preprocessing, batch: Mapping[str, Any]) -> tf.Tensor:
-    """From a batch of `PairDataset` to (2N, H, W, 3) z-scored and augmented views."""
+    """Turn a batch of `PairDataset` into (2N, H, W, 3) z-scored and augmented views."""
     return augment(
         preprocessing.inputs(batch["frames"]), batch["seed"], [n for n in AUGMENTATIONS if getattr(settings, n)]
     )

@@ -15,7 +15,7 @@ from sevir_tf.errors import DivergedError
 from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION, StepLog
-from sevir_tf.settings.base import RunSettings
+from sevir_tf.settings.run import RunSettings
 from sevir_tf.system.cluster import Cluster
 
 

@@ -43,6 +43,7 @@ class Trainer:
     ) -> None:
         self.objective, self._rule, self._optimizers, self._prepare = objective, rule, optimizers, prepare
         self._cluster, self._batches_per_step, self._update_every = cluster, batches_per_step, update_every or {}
+        self.precision = compute.precision
         self._scale = LossScale() if compute.precision == "mixed_float16" else None
         self._average = WeightAverage(objective.variables()) if average else None
         for network, optimizer in optimizers.items():
@@ -81,12 +82,12 @@ class Trainer:
         return {"loss_scale": self._scale.value, "skipped_steps": self._scale.skipped_steps} if self._scale else {}
 
     def model_state(self) -> State:
-        """The model to use, which is the average of the recent ones if that is kept."""
+        """Return the model to use, which is the average of the recent ones if that is kept."""
         variables = self._average.variables if self._average else self.objective.variables()
         return {name: variable.numpy() for name, variable in variables.items()}
 
     def state(self) -> State:
-        """All that the next step depends on."""
+        """Return all that the next step depends on."""
         state = {name: variable.numpy() for name, variable in self._variables().items()}
         return state | ({"loss_scale": np.array(dataclasses.astuple(self._scale))} if self._scale else {})
 
@@ -119,7 +120,7 @@ class Trainer:
         return self._cluster.strategy.run(tf.nest.map_structure, (tf.add, total, part))
 
     def _summarise_all(self, total: dict[str, Any]) -> tuple[Any, Any, tf.Tensor]:
-        """The mean logs and statistics over all batches of all devices, and a sum that is finite if all is."""
+        """Return the mean logs and statistics of all devices, and a sum that is finite only if every value is."""
 
         def on_device(total: dict[str, Any]) -> Any:
             magnitude = tf.add_n([tf.reduce_sum(value) for value in tf.nest.flatten(total)])

@@ -1,34 +1,38 @@
-"""Following the clouds from one satellite frame to another, and moving images along with them."""
+"""The motion that a model config calls "cloud_shift": one shift for a whole frame, taken from the clouds.
+
+Stored models depend on exactly this computation, so it must not change.
+"""
+
+import math
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 _COARSENING = 2
 _REACH = 20
 """In coarse pixels of 4 km: 80 km, which a fast storm covers in 50 minutes."""
-_FFT_SIZE = 128
-"""At least the coarse size plus the reach, so that nothing wraps around."""
 _PULL_TO_REST = 0.02
 """The correlation given up at full reach. It makes a featureless sky stand still."""
 
 
-def track(earlier: tf.Tensor, later: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The shift that best lays each `earlier` frame on its `later` one, by normalised cross-correlation.
+def estimate_shift(earlier: tf.Tensor, later: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Find the shift that best lays each `earlier` frame on its `later` one, by normalised cross-correlation.
 
-    Both are (N, 192, 192, 1). Returns (N, 2) rows and columns, in input pixels with fractions, and the (N,)
+    Both are (N, H, W, 1). Returns (N, 2) rows and columns, in input pixels with fractions, and the (N,)
     correlation at that shift. It falls as the clouds evolve, so it also tells how stale the earlier frame is.
     """
     earlier, later = (tf.nn.avg_pool2d(each, _COARSENING, _COARSENING, "VALID")[..., 0] for each in (earlier, later))
     earlier, later = (each - tf.reduce_mean(each, [1, 2], keepdims=True) for each in (earlier, later))
-    shifts, size = np.arange(-_REACH, _REACH + 1), earlier.shape[1]
+    shifts, sides = np.arange(-_REACH, _REACH + 1), earlier.shape[1:]
+    padded = [2 ** math.ceil(math.log2(side + _REACH)) for side in sides]  # So that nothing wraps around.
 
-    spectra = [tf.signal.rfft2d(each, [_FFT_SIZE] * 2) for each in (earlier, later)]
-    circular = tf.signal.irfft2d(tf.math.conj(spectra[0]) * spectra[1], [_FFT_SIZE] * 2)
-    products = tf.gather(tf.gather(circular, shifts % _FFT_SIZE, axis=1), shifts % _FFT_SIZE, axis=2)
+    spectra = [tf.signal.rfft2d(each, padded) for each in (earlier, later)]
+    circular = tf.signal.irfft2d(tf.math.conj(spectra[0]) * spectra[1], padded)
+    products = tf.gather(tf.gather(circular, shifts % padded[0], axis=1), shifts % padded[1], axis=2)
 
-    landing = np.arange(size) + shifts[:, None]
-    stays = ((landing >= 0) & (landing < size)).astype(np.float32)  # By shift: which rows stay in the frame.
-    energies = (stays @ tf.square(earlier) @ stays.T) * (stays[::-1] @ tf.square(later) @ stays[::-1].T)
+    rows, columns = (_staying_inside(side, shifts) for side in sides)
+    energies = (rows @ tf.square(earlier) @ columns.T) * (rows[::-1] @ tf.square(later) @ columns[::-1].T)
     pull = _PULL_TO_REST * (shifts[:, None] ** 2 + shifts**2) / _REACH**2
     correlation = products * tf.math.rsqrt(energies + 1.0) - pull.astype(np.float32)
 
@@ -36,21 +40,27 @@ def track(earlier: tf.Tensor, later: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return (peak - _REACH) * _COARSENING, tf.reduce_max(correlation, [1, 2])
 
 
-def window(images: tf.Tensor, corners: tf.Tensor, size: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Cut a square from each of (N, H, H, 1) `images` at its own (row, column) in `corners`.
+def cut_window(images: tf.Tensor, corners: tf.Tensor, shape: tuple[int, int]) -> tuple[tf.Tensor, tf.Tensor]:
+    """Cut a rectangle of this `shape` from each of (N, H, W, 1) `images`, at its own (row, column) in `corners`.
 
-    The square may reach past the edge. Also returns where it does not, as (N, size, size, 1) booleans.
+    The rectangle may reach past the edge. Also returns where it does not, as (N, *shape, 1) booleans.
     """
-    rows, columns = tf.unstack(corners[..., None] + tf.range(size), axis=1)
-    last = images.shape[1] - 1
-    for axis, places in ((1, rows), (2, columns)):
+    inside = []
+    for axis, (corner, side) in enumerate(zip(tf.unstack(corners, axis=1), shape, strict=True), start=1):
+        places, last = corner[:, None] + tf.range(side), images.shape[axis] - 1
         images = tf.gather(images, tf.clip_by_value(places, 0, last), axis=axis, batch_dims=1)
-    rows_inside, columns_inside = ((places >= 0) & (places <= last) for places in (rows, columns))
-    return images, rows_inside[:, :, None, None] & columns_inside[:, None, :, None]
+        inside.append((places >= 0) & (places <= last))
+    return images, inside[0][:, :, None, None] & inside[1][:, None, :, None]
+
+
+def _staying_inside(side: int, shifts: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Return, for each shift, 1 for the pixels of a line that it leaves within the frame and 0 for the others."""
+    landing = np.arange(side) + shifts[:, None]
+    return ((landing >= 0) & (landing < side)).astype(np.float32)
 
 
 def _peak(profiles: tf.Tensor) -> tf.Tensor:
-    """Where each row is highest, refined by a parabola through the three values there."""
+    """Return where each row is highest, refined by a parabola through the three values there."""
     centre = tf.clip_by_value(tf.argmax(profiles, 1, tf.int32), 1, profiles.shape[1] - 2)
     before, middle, after = tf.unstack(tf.gather(profiles, centre[:, None] + [-1, 0, 1], batch_dims=1), axis=1)
     offset = tf.math.divide_no_nan(after - before, 2 * (2 * middle - before - after))

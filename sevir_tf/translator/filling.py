@@ -1,26 +1,20 @@
 """An event's radar with its gaps filled in, and where each frame came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf.data import sevir
-from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, SATELLITE_TYPES
-from sevir_tf.data.events import Event
 from sevir_tf.data.grid import Grid
-from sevir_tf.data.sevir.reader import EventReader
-from sevir_tf.data.vil import MISSING_VIL, has_radar
+from sevir_tf.data.scene import Scene
+from sevir_tf.data.vil import has_radar
 from sevir_tf.translator.gaps import Gap
 
 if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
-
-Frames = Mapping[str, NDArray[Any]]
 
 
 class Role(IntEnum):
@@ -28,63 +22,74 @@ class Role(IntEnum):
     SUPPORT = 1
     """Observed, and adapted on."""
     PREDICTED = 2
+    MISSING = 3
+    """It was to be predicted, and had no infrared to predict from."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class FilledEvent:
-    event: Event
-    grid: Grid
-    frames: Frames
-    """As stored, each (49, height, width, 1)."""
+    scene: Scene
+    """The event as it is stored, with its times and its grid."""
     gaps: Sequence[Gap]
     vil: NDArray[np.float32]
-    """(49, 384, 384, 1) codes: predicted in the gaps, and as stored elsewhere."""
+    """VIL codes of (frames, height, width, 1): predicted in the gaps, observed elsewhere, and NaN where missing."""
     model_name: str
-    simulated: bool
     model_simulated: bool
 
     @property
+    def times(self) -> NDArray[np.datetime64]:
+        assert self.scene.times is not None
+        return self.scene.times
+
+    @property
+    def grid(self) -> Grid:
+        assert self.scene.grid is not None
+        return self.scene.grid
+
+    @property
     def title(self) -> str:
-        event = f"Simulated event {self.event.id}" if self.simulated else f"Event {self.event.id}"
-        kind = f" ({self.event.event_type})" if self.event.event_type else ""
-        return f"{event}{kind}, model {self.model_name}" + " (trained on simulated storms)" * self.model_simulated
+        event = f"Simulated event {self.scene.id}" if self.scene.simulated else f"Event {self.scene.id}"
+        kind = f" ({self.scene.event_type})" if self.scene.event_type else ""
+        caveat = " (trained on simulated storms)" if self.model_simulated else ""
+        return f"{event}{kind}, model {self.model_name}{caveat}"
 
     @property
     def has_observations(self) -> bool:
-        return bool(has_radar(self.frames["vil"]).any())
-
-    @property
-    def times(self) -> list[datetime]:
-        seconds = (sevir.FIRST_FRAME_SECONDS + frame * FRAME_SECONDS for frame in range(len(self.vil)))
-        return [self.event.time + timedelta(seconds=offset) for offset in seconds]
+        return bool(has_radar(self.scene["vil"]).any())
 
     @property
     def roles(self) -> list[Role]:
+        """What each frame of `vil` is."""
         roles = {frame: Role.SUPPORT for gap in self.gaps for frame in gap.support}
-        roles |= {frame: Role.PREDICTED for gap in self.gaps for frame in gap.frames}
+        for frame in self.predicted_frames:
+            roles[frame] = Role.MISSING if np.isnan(self.vil[frame]).all() else Role.PREDICTED
         return [roles.get(frame, Role.OBSERVED) for frame in range(len(self.vil))]
 
     @property
+    def predicted_frames(self) -> list[int]:
+        return [frame for gap in self.gaps for frame in gap.frames]
+
+    @property
     def minutes_since_radar(self) -> NDArray[np.float32]:
-        """For each frame: 0 if it was observed, and NaN if it was predicted zero-shot."""
-        frames_since = np.zeros(len(self.vil), np.float32)
+        """The age of the radar behind each frame: 0 if it was observed, and NaN if it was predicted zero-shot."""
+        minutes = np.zeros(len(self.vil), np.float32)
         for gap in self.gaps:
-            frames_since[gap.frames] = np.array(gap.frames) - gap.support[-1] if gap.support else np.nan
-        return frames_since * (FRAME_SECONDS // 60)
+            last_radar = self.times[gap.support[-1]] if gap.support else np.datetime64("NaT", "s")
+            minutes[gap.frames] = (self.times[gap.frames] - last_radar) / np.timedelta64(1, "m")
+        return minutes
+
+    def describe(self) -> list[str]:
+        """Return a sentence for each gap, and one for any frames that lacked infrared."""
+        lines = [str(gap) for gap in self.gaps]
+        if lacking := [str(frame) for frame in self.predicted_frames if np.isnan(self.vil[frame]).any()]:
+            lines.append(f"Infrared is missing in all or part of frames {', '.join(lacking)}, and so is the result.")
+        return lines
 
 
-def read_frames(reader: EventReader, event: Event) -> Frames:
-    """All of an event. Radar that it does not have reads as missing."""
-    size = sevir.SIZES["vil"]
-    no_radar = np.full((sevir.EVENT_FRAMES, size, size, 1), MISSING_VIL, DTYPES["vil"])
-    return {"vil": no_radar} | reader.read(event, range(sevir.EVENT_FRAMES), types=tuple(event.entries))
-
-
-def fill(translator: "Translator", frames: Frames, gaps: Sequence[Gap], batch_size: int) -> NDArray[np.float32]:
-    """Each gap starts again from the trained model, and is predicted in one call, without its radar."""
-    vil = frames["vil"].astype(np.float32)
+def fill(translator: "Translator", scene: Scene, gaps: Sequence[Gap], batch_size: int) -> NDArray[np.float32]:
+    """Return the scene's radar with its gaps predicted. Each gap starts again from the trained model."""
+    vil = np.where(has_radar(scene["vil"]), scene["vil"], np.float32("nan"))
     for gap in gaps:
-        support = {name: images[gap.support] for name, images in frames.items()}
-        adapted = translator.adapt(support) if gap.support else translator
-        vil[gap.frames] = adapted.predict({name: frames[name][gap.frames] for name in SATELLITE_TYPES}, batch_size)
+        adapted = translator.adapt(scene[gap.support]) if gap.support else translator
+        vil[gap.frames] = adapted.predict(scene.without("vil")[gap.frames], batch_size)
     return vil

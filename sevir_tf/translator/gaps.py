@@ -1,17 +1,19 @@
 """Which frames of an event are predicted, and which earlier frames each prediction adapts on."""
 
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data.vil import has_radar
-
-Mode = Literal["auto", "gaps", "after_support", "zero_shot"]
+from sevir_tf.settings.prediction import Mode
 
 MIN_COVERAGE = 0.9
-"""Of the best frame so far. The coast may be out of range throughout, and that is no outage."""
+"""A frame is an outage below this share of the radar in the best frame so far.
+
+The coast may be out of range throughout, and that is no outage.
+"""
 
 
 class Gap(NamedTuple):
@@ -27,7 +29,7 @@ class Gap(NamedTuple):
 
 
 def plan_gaps(radar: NDArray[Any], mode: Mode, n_support: int) -> list[Gap]:
-    """`radar` is (frames, height, width, 1) VIL codes. Every mode fills gaps; some first withhold radar to make one."""
+    """Return the gaps in `radar`, which is (frames, height, width, 1) VIL codes. Some modes withhold radar first."""
     coverage = has_radar(radar).sum(axis=(1, 2, 3))
     usable = (coverage > 0) & (coverage >= MIN_COVERAGE * np.maximum.accumulate(coverage))
     if mode == "zero_shot":

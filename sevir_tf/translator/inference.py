@@ -1,77 +1,49 @@
-"""Predicting and adapting as pure graph functions, shared by the Python API and the SavedModel."""
+"""Adapting and predicting as pure graph functions, shared by the Python API and the SavedModel.
 
-import dataclasses
-from typing import NamedTuple
+Frames reach an `Inference` as float32 tensors in stored units that have passed the gate. Beside the images they hold
+`minutes`, of the shape (frames,), counted from the last support frame that the user gave. It is NaN for a query frame
+whose time is not known.
+"""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import keras
 import tensorflow as tf
 
-from sevir_tf.data.pipeline import frame_specs
-from sevir_tf.data.vil import has_radar
-from sevir_tf.methods.adaptation import adapt
-from sevir_tf.methods.objectives import GENERATOR, ByNetwork
-from sevir_tf.networks.compute import ComputeOptions
-from sevir_tf.networks.network import read, restore
+from sevir_tf.data.channels import FRAME_SECONDS
 from sevir_tf.runs.checkpoints import State
-from sevir_tf.settings.training import TrainSettings
-from sevir_tf.translator import regime
-from sevir_tf.translator.preprocessing import Preprocessing, Stored
+from sevir_tf.translator.preprocessing import Stored
 
-_FLOAT16_LOSS_SCALE = 1024.0
-
-
-class Parameters(NamedTuple):
-    """All that adaptation changes."""
-
-    weights: ByNetwork
-    statistics: ByNetwork
-    last_frame: Stored
-    """`last_ir107` and `last_vil`, each (1, height, width, 1), for a model that sees the last radar frame."""
+Parameters = Any
+"""A nest of tensors: the weights, and all that adapting changes or remembers."""
 
 
-class Inference:
-    def __init__(self, settings: TrainSettings, compute: ComputeOptions, preprocessing: Preprocessing) -> None:
-        compute = dataclasses.replace(compute, second_order=False)
-        self.settings, self.compute, self._preprocessing = settings, compute, preprocessing
-        self._objective = regime.build_objective(settings, compute, preprocessing)
+class Inference(ABC):
+    """One family of models. Its methods run eagerly in Python, so each traces its heavy part with `graph`."""
 
+    network: keras.Model
+    """The generator, whose arrays a checkpoint names "generator/LAYER/PART"."""
+
+    @abstractmethod
     def parameters(self, state: State) -> Parameters:
-        restore(self._objective.variables(), state)
-        averages = read(self._objective.networks[GENERATOR].named_statistics())
-        missing = {name: tf.fill(spec.shape, float("nan")) for name, spec in frame_specs(1).items()}
-        return Parameters(self._objective.weights(), {GENERATOR: averages}, self._last_frame(missing))
+        """Return the parameters of the trained model, which has adapted to nothing."""
 
-    def predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
-        """VIL codes. The statistics are given, so no frame affects another."""
-        count = frames["lght"].shape[0] or tf.shape(frames["lght"])[0]
-        frames = {**frames, **{name: tf.repeat(image, count, 0) for name, image in parameters.last_frame.items()}}
-        prediction, _ = self._objective.networks[GENERATOR].apply(
-            parameters.weights[GENERATOR], self._preprocessing.inputs(frames), parameters.statistics[GENERATOR]
-        )
-        return self._preprocessing.vil(prediction)
-
+    @abstractmethod
     def adapt(self, parameters: Parameters, support: Stored) -> Parameters:
-        """A meta-trained model adapts as it did in training. A jointly trained one keeps its moving averages."""
-        meta_trained = self.settings.optimization != "joint"
-        parameters = parameters._replace(last_frame=self._last_frame(support))
-        if not meta_trained and self.settings.inner_lr == 0:
-            return parameters
-        last = adapt(
-            self._objective,
-            parameters.weights,
-            self._preprocessing.frames(support),
-            regime.build_inner_loop(self.settings),
-            statistics=None if meta_trained else parameters.statistics,
-            scale=_FLOAT16_LOSS_SCALE if self.compute.precision == "mixed_float16" else 1.0,
-        )[-1]
-        takes_statistics = meta_trained and self.settings.query_norm == "support"
-        statistics = last.outcome.statistics if takes_statistics else parameters.statistics
-        return parameters._replace(weights=last.after, statistics=statistics)
+        """Return parameters of the same structure, adapted to one or more frames in order of time that have radar."""
 
-    def _last_frame(self, frames: Stored) -> Stored:
-        names = ("ir107", "vil") if self.settings.last_radar else ()
-        return {f"last_{name}": tf.reshape(frames[name][-1], [1, *frames[name].shape[1:]]) for name in names}
+    @abstractmethod
+    def predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
+        """Return VIL codes, not yet clipped. Each frame's depend on that frame and `parameters` alone."""
 
 
-def frames_with_radar(support: Stored) -> Stored:
-    keep = tf.reduce_any(has_radar(support["vil"]), [1, 2, 3])
-    return {name: tf.boolean_mask(images, keep) for name, images in support.items()}
+def graph(function: Callable[..., Any]) -> Any:
+    """Trace `function` once for each shape of its inputs, since fixed shapes run faster."""
+    return tf.function(function, autograph=False)
+
+
+def consecutive_minutes(count: tf.Tensor | int) -> tf.Tensor:
+    """Return the `minutes` of support frames that came without times, and so count as consecutive."""
+    return tf.cast(tf.range(1 - count, 1), tf.float32) * (FRAME_SECONDS / 60)

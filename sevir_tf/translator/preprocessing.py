@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Self
 
-import numpy as np
 import tensorflow as tf
-from numpy.typing import NDArray
 
 from sevir_tf.data.channels import INFRARED_RANGE, SATELLITE_TYPES, Z_SCORES
 from sevir_tf.data.last_radar import LAST_RADAR_CHANNELS
 from sevir_tf.data.vil import MAX_VIL
 from sevir_tf.methods.batches import Episode, Frames
-from sevir_tf.settings.training import TrainSettings
-from sevir_tf.translator import cloud_shift as motion
+from sevir_tf.settings.model import ModelConfig
+from sevir_tf.translator import cloud_shift
 
 Stored = Mapping[str, tf.Tensor]
 """Frames by image type, each (N, height, width, 1) in stored units.
@@ -33,21 +31,15 @@ class Preprocessing:
     last_radar: bool = False
 
     @classmethod
-    def of(cls, settings: TrainSettings, state: Mapping[str, NDArray[Any]] | None = None) -> "Preprocessing":
-        """With the constants stored in `state`, or else the official ones."""
-        stored = {name: (state or {}).get(f"z_scores/{name}", pair) for name, pair in Z_SCORES.items()}
-        z_scores = {name: (float(shift), float(scale)) for name, (shift, scale) in stored.items()}
-        return cls(z_scores, settings.last_radar)
-
-    def state(self) -> dict[str, NDArray[Any]]:
-        return {f"z_scores/{name}": np.array(pair) for name, pair in self.z_scores.items()}
+    def of(cls, config: ModelConfig) -> Self:
+        return cls(config.z_scores, config.motion == "cloud_shift")
 
     @property
     def input_channels(self) -> int:
         return len(SATELLITE_TYPES) + (LAST_RADAR_CHANNELS if self.last_radar else 0)
 
     def inputs(self, stored: Stored) -> tf.Tensor:
-        """Missing and impossible values become their channel's mean."""
+        """Return the network's (N, H, W, channels) input. Missing and impossible values become their channel's mean."""
         ir069, ir107, lightning = (self._z_score(stored[name], name)[0] for name in SATELLITE_TYPES)
         channels = [ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])]
         if self.last_radar:
@@ -62,22 +54,27 @@ class Preprocessing:
     def episode(self, stored: Mapping[str, Stored]) -> Episode:
         return Episode(self.frames(stored["support"]), self.frames(stored["query"]))
 
-    def vil(self, prediction: tf.Tensor) -> tf.Tensor:
+    def codes(self, prediction: tf.Tensor) -> tf.Tensor:
+        """Return a prediction in z-scores as VIL codes, which are not yet clipped."""
         shift, scale = self.z_scores["vil"]
-        return tf.clip_by_value(prediction * scale + shift, 0, MAX_VIL)
+        return prediction * scale + shift
 
     def _from_last_radar(self, stored: Stored, ir107: tf.Tensor) -> list[tf.Tensor]:
-        """The last radar frame moved along with the clouds, how the clouds have changed, and how well they still match.
+        """Return the last radar moved along with the clouds, how the clouds have changed, and how well they match.
 
         All are 0 where no radar is known. The match stands for the radar's age: taken from the frame itself, it keeps
         a prediction independent of the frame's place in a call.
         """
         earlier, _ = self._z_score(stored["last_ir107"], "ir107")
-        shift, match = motion.track(earlier, self._z_score(stored.get("whole_ir107", stored["ir107"]), "ir107")[0])
+        shift, match = cloud_shift.estimate_shift(
+            earlier, self._z_score(stored.get("whole_ir107", stored["ir107"]), "ir107")[0]
+        )
         source = tf.cast(stored.get("corner", 0), tf.float32) - shift
-        size = ir107.shape[1]
-        clouds, _ = motion.window(earlier, tf.cast(tf.round(source), tf.int32), size)
-        codes, inside = motion.window(stored["last_vil"], tf.cast(tf.round(2 * source), tf.int32), 2 * size)
+        height, width = ir107.shape[1:3]
+        clouds, _ = cloud_shift.cut_window(earlier, tf.cast(tf.round(source), tf.int32), (height, width))
+        codes, inside = cloud_shift.cut_window(
+            stored["last_vil"], tf.cast(tf.round(2 * source), tf.int32), (2 * height, 2 * width)
+        )
         radar, valid = self._z_score(codes, "vil")
         known = tf.cast(valid & inside, tf.float32)
         radar, known = (tf.nn.avg_pool2d(each, 2, 2, "VALID") for each in (radar * known, known))

@@ -1,11 +1,11 @@
-"""From training settings to the networks, objective, inner loop and rule that they describe."""
+"""From a model's settings to the networks, objective, inner loop and rule that they describe."""
 
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.methods import objectives, rules
 from sevir_tf.methods.adaptation import RATE, InnerLoop
 from sevir_tf.networks import NETWORKS, PatchGAN
 from sevir_tf.networks.compute import ComputeOptions
-from sevir_tf.settings.training import TrainSettings
+from sevir_tf.settings.model import ModelSettings
 from sevir_tf.translator.preprocessing import Preprocessing
 
 _CSI_SOFTNESS = 6.0
@@ -13,7 +13,7 @@ _CSI_SOFTNESS = 6.0
 
 
 def build_objective(
-    settings: TrainSettings, compute: ComputeOptions, preprocessing: Preprocessing
+    settings: ModelSettings, compute: ComputeOptions, preprocessing: Preprocessing
 ) -> objectives.Objective:
     options = {} if settings.batch_norm else {"batch_norm": False}  # The official U-Net always has batch norm.
     generator = NETWORKS[settings.architecture](
@@ -36,18 +36,18 @@ def build_objective(
     return objective
 
 
-def build_inner_loop(settings: TrainSettings) -> InnerLoop:
+def build_inner_loop(settings: ModelSettings) -> InnerLoop:
     return InnerLoop(settings.inner_steps, settings.inner_lr, settings.adapt_layers, settings.adapt_discriminator)
 
 
-def build_rule(settings: TrainSettings) -> rules.Rule:
+def build_rule(settings: ModelSettings) -> rules.Rule:
     inner = build_inner_loop(settings)
     if settings.optimization == "maml":
         return rules.Maml(inner, settings.first_order, support_norm=settings.query_norm == "support")
     return rules.Reptile(inner) if settings.optimization == "reptile" else rules.joint
 
 
-def _pixel_loss(settings: TrainSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:
+def _pixel_loss(settings: ModelSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:
     loss = objectives.mean_squared_error if settings.loss_fn == "mse" else objectives.mean_absolute_error
     if not settings.csi_weight:
         return loss

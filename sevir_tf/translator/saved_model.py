@@ -1,5 +1,6 @@
-"""A SavedModel that predicts and adapts with TensorFlow alone."""
+"""A SavedModel that predicts and adapts with TensorFlow alone, on frames of SEVIR's size."""
 
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,67 +8,137 @@ import tensorflow as tf
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
-from sevir_tf.data.pipeline import frame_specs
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.runs.model import StoredModel
-from sevir_tf.translator.inference import Inference, Parameters, frames_with_radar
-from sevir_tf.translator.preprocessing import Preprocessing, Stored
+from sevir_tf.translator import gate
+from sevir_tf.translator.families import build_inference
+from sevir_tf.translator.inference import Parameters, consecutive_minutes, graph
+from sevir_tf.translator.preprocessing import Stored
+
+SIGNATURES = ("serving_default", "adapt_and_predict", "adapt_and_predict_episodes", "adapt_and_predict_timed")
 
 _SUPPORT = "support_"
 _FRAMES_AT_ONCE = 10
 
+Specs = dict[str, tf.TensorSpec]
+
 
 def save(model: StoredModel, folder: Path) -> None:
-    # Plain float32 operations, which every TensorFlow from 2.15 on and TensorFlow Serving can run.
-    inference = Inference(
-        model.settings, ComputeOptions("float32", xla="nothing"), Preprocessing.of(model.settings, model.state)
-    )
-    initial = inference.parameters(model.state)
+    """Write `model` to the new `folder`, in plain float32 operations that TensorFlow 2.15 and later can run."""
+    served = _Served(model)
     module = tf.Module()
-    module.parameters = [tf.Variable(value, trainable=False) for value in tf.nest.flatten(initial)]
-
-    def stored_parameters() -> Parameters:
-        return tf.nest.pack_sequence_as(initial, [variable.read_value() for variable in module.parameters])
-
-    def serving_default(**frames: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"vil": _predict_in_batches(inference, stored_parameters(), _checked(frames, SATELLITE_TYPES))}
-
-    def adapt_and_predict(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        support = _checked(inputs, IMAGE_TYPES, _SUPPORT)
-        problem = "The support set is empty. Give at least one frame, or call serving_default."
-        with tf.control_dependencies([tf.Assert(tf.shape(support["vil"])[0] > 0, [problem])]):
-            usable = frames_with_radar(support)
-        before = stored_parameters()
-        adapted = tf.cond(tf.shape(usable["vil"])[0] > 0, lambda: inference.adapt(before, usable), lambda: before)
-        return {"vil": _predict_in_batches(inference, adapted, _checked(inputs, SATELLITE_TYPES))}
-
-    query = frame_specs(None, SATELLITE_TYPES)
-    support = {_SUPPORT + name: spec for name, spec in frame_specs(None).items()}
+    module.parameters = served.variables
+    query, support = _specs(SATELLITE_TYPES), _specs(IMAGE_TYPES, _SUPPORT)
+    minutes = dict.fromkeys(["minutes", f"{_SUPPORT}minutes"], tf.TensorSpec([None]))
+    functions: list[tuple[Callable[..., Any], Specs]] = [
+        (served.zero_shot, query),
+        (served.one_episode, query | support),
+        (served.episodes, _by_episode(query | support)),
+        (served.episodes, _by_episode(query | support | minutes)),
+    ]
     signatures = {
-        function.__name__: tf.function(function, autograph=False).get_concrete_function(**specs)
-        for function, specs in [(serving_default, query), (adapt_and_predict, query | support)]
+        name: graph(function).get_concrete_function(**specs)
+        for name, (function, specs) in zip(SIGNATURES, functions, strict=True)
     }
+    # Keras's TFSMLayer looks for an attribute of this name, and passes it one dictionary.
+    module.serve = module.serving_default = graph(lambda frames: served.zero_shot(**frames))
+    for specs in (query, _specs(IMAGE_TYPES)):
+        module.serve.get_concrete_function(specs)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), signatures, options)
 
 
-def _predict_in_batches(inference: Inference, parameters: Parameters, frames: Stored) -> tf.Tensor:
-    """So that the memory for the network's layers does not grow with the number of frames."""
+class _Served:
+    def __init__(self, model: StoredModel) -> None:
+        self._inference = build_inference(model.config, ComputeOptions("float32", xla="nothing"))
+        self._initial = self._inference.parameters(model.state)
+        self.variables = [tf.Variable(value, trainable=False) for value in tf.nest.flatten(self._initial)]
+        # Traced once, for all the signatures that call them.
+        self._zero_shot, self._adapted = graph(self._predict_zero_shot), graph(self._adapt_and_predict)
+
+    def zero_shot(self, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"vil": self._zero_shot(_admit(inputs, SATELLITE_TYPES))}
+
+    def one_episode(self, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"vil": self._adapted(_admit(inputs, IMAGE_TYPES, _SUPPORT), _admit(inputs, SATELLITE_TYPES))}
+
+    def episodes(self, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Take one episode from each row, so that a server may join the requests of several callers."""
+        rows = [tf.shape(values)[0] for values in inputs.values()]
+        with _asserting(tf.reduce_min(rows) == tf.reduce_max(rows), "Give equally many episodes in every input."):
+            inputs = {name: tf.identity(values) for name, values in inputs.items()}
+        vil = tf.map_fn(
+            tf.autograph.experimental.do_not_convert(lambda episode: self.one_episode(**episode)["vil"]),
+            inputs,
+            parallel_iterations=1,
+            fn_output_signature=_specs(["vil"])["vil"],
+        )
+        return {"vil": vil}
+
+    def _trained(self) -> Parameters:
+        return tf.nest.pack_sequence_as(self._initial, [variable.read_value() for variable in self.variables])
+
+    def _predict_zero_shot(self, query: Stored) -> tf.Tensor:
+        return self._predict(self._trained(), query)
+
+    def _adapt_and_predict(self, support: Stored, query: Stored) -> tf.Tensor:
+        problem = "The support set is empty. Give at least one frame, or call serving_default."
+        with _asserting(tf.shape(support["vil"])[0] > 0, problem):
+            order = tf.argsort(support["minutes"], stable=True)
+        support = {name: tf.gather(values, order) for name, values in support.items()}
+        last = support["minutes"][-1]
+        usable = gate.frames_with_radar({**support, "minutes": support["minutes"] - last})
+        trained = self._trained()
+        adapted = tf.cond(
+            tf.shape(usable["vil"])[0] > 0, lambda: self._inference.adapt(trained, usable), lambda: trained
+        )
+        leads = tf.where(query["minutes"] >= last, query["minutes"] - last, float("nan"))
+        return self._predict(adapted, {**query, "minutes": leads})
+
+    def _predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
+        """Predict in batches, so that the memory for the network's layers does not grow with the number of frames."""
+        count, shape = tf.shape(frames["lght"])[0], _specs(["vil"])["vil"].shape
+
+        def predict_next(start: tf.Tensor, batches: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+            batch = {name: values[start : start + _FRAMES_AT_ONCE] for name, values in frames.items()}
+            vil, diverged = gate.finish(self._inference.predict(parameters, batch), batch)
+            with _asserting(~diverged, gate.DIVERGED):
+                return start + _FRAMES_AT_ONCE, batches.write(batches.size(), vil)
+
+        # It starts with an empty batch, so that no frames give no frames.
+        batches = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False, element_shape=shape)
+        start: tuple[Any, Any] = 0, batches.write(0, tf.zeros([0, *shape[1:]]))
+        _, batches = tf.while_loop(lambda start, _: start < count, predict_next, start, parallel_iterations=1)
+        return tf.ensure_shape(batches.concat(), shape)
+
+
+def _specs(types: Sequence[str], prefix: str = "") -> Specs:
+    return {prefix + name: tf.TensorSpec([None, sevir.SIZES[name], sevir.SIZES[name], 1]) for name in types}
+
+
+def _by_episode(specs: Specs) -> Specs:
+    return {name: tf.TensorSpec([None, *spec.shape]) for name, spec in specs.items()}
+
+
+def _asserting(condition: tf.Tensor, *message: Any) -> Any:
+    """Return a context whose operations run only if `condition` holds, and else fail with the `message`."""
+    return tf.control_dependencies([tf.Assert(condition, list(message), summarize=5)])
+
+
+def _admit(inputs: Mapping[str, tf.Tensor], types: Sequence[str], prefix: str = "") -> Stored:
+    """Return the frames whose names have this `prefix`, with their `minutes`, once their shapes and units pass."""
+    frames = _of_right_shapes(inputs, types, prefix)
     count = tf.shape(frames["lght"])[0]
-    shape = frame_specs(None)["vil"].shape
-
-    def predict_next(start: tf.Tensor, batches: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
-        batch = {name: images[start : start + _FRAMES_AT_ONCE] for name, images in frames.items()}
-        return start + _FRAMES_AT_ONCE, batches.write(batches.size(), inference.predict(parameters, batch))
-
-    # It starts with an empty batch, so that no frames give no frames.
-    batches = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False, element_shape=shape)
-    start: tuple[Any, Any] = 0, batches.write(0, tf.zeros([0, *shape[1:]]))
-    _, batches = tf.while_loop(lambda start, _: start < count, predict_next, start, parallel_iterations=1)
-    return tf.ensure_shape(batches.concat(), shape)
+    minutes = inputs.get(f"{prefix}minutes", consecutive_minutes(count) if prefix else tf.fill([count], float("nan")))
+    is_timed = tf.size(minutes) == count
+    if prefix:
+        is_timed &= tf.reduce_all(tf.math.is_finite(minutes))
+    problem = gate.wrong_unit(frames)
+    with _asserting(problem == "", problem), _asserting(is_timed, f"{prefix}minutes must have a time for each frame."):
+        return {name: tf.identity(values) for name, values in {**frames, "minutes": minutes}.items()}
 
 
-def _checked(inputs: Stored, types: tuple[str, ...], prefix: str = "") -> Stored:
+def _of_right_shapes(inputs: Mapping[str, tf.Tensor], types: Sequence[str], prefix: str) -> Stored:
     """A signature does not enforce its shapes on every caller, and the network would accept some wrong ones."""
     names = ", ".join(prefix + name for name in types)
     frames = {name: tf.raw_ops.PlaceholderWithDefault(input=inputs[prefix + name], shape=None) for name in types}

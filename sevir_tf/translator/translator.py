@@ -1,95 +1,151 @@
-"""The trained thing: satellite frames in, radar out, all in SEVIR's stored units."""
+"""The trained model as Python users hold it: satellite frames in, radar out, all in SEVIR's stored units."""
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
+import keras
 import numpy as np
 import tensorflow as tf
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from sevir_tf.data import sevir
-from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
+from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES, Arrays
 from sevir_tf.errors import DivergedError, UserError
+from sevir_tf.methods.objectives import GENERATOR
 from sevir_tf.networks.compute import ComputeOptions
+from sevir_tf.networks.network import restore
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.runs.model import StoredModel
-from sevir_tf.settings.training import TrainSettings
-from sevir_tf.translator.inference import Inference, Parameters, frames_with_radar
-from sevir_tf.translator.preprocessing import Preprocessing
+from sevir_tf.settings.model import ModelConfig
+from sevir_tf.translator import gate
+from sevir_tf.translator.families import build_inference
+from sevir_tf.translator.frames import in_order_of_time, read_frames
+from sevir_tf.translator.inference import Parameters, consecutive_minutes
+from sevir_tf.translator.preprocessing import Stored
+
+_MINUTE = np.timedelta64(1, "m")
+_wrong_unit, _finish = (
+    tf.function(each, autograph=False, reduce_retracing=True) for each in (gate.wrong_unit, gate.finish)
+)
 
 
 class Translator:
-    """Frames are dictionaries of arrays or tensors, each (frames, height, width, 1) or (frames, height, width).
+    """A trained model, as `sevir_tf.load` and `sevir_tf.train` return it.
 
-    `ir069` and `ir107` are 192 pixels square, in 0.01 °C; `lght` is 48, in flashes; `vil` is 384, in codes 0 to 254.
-    NaN and masked values count as missing.
+    It takes frames as a `Scene`, or as a dictionary of arrays or tensors of (frames, height, width, 1), with or without
+    the last axis, and with row 0 in the south. xarray's arrays are read by their labels instead.
+
+    - `ir069` and `ir107` are brightness temperatures in 0.01 °C, in pixels of 2 km.
+    - `lght` is the number of flashes in pixels of 8 km, so it has a quarter of the infrared's height and width.
+    - `vil` is radar in VIL codes from 0 to 254, in pixels of 1 km, so it has twice the infrared's height and width.
+    - `time`, which may be left out, is each frame's time in UTC.
+
+    NaN and masked values are missing. Values that cannot be in these units raise a UserError.
+
+    Attributes:
+        config: The architecture, normalisation and adaptation that were stored with the weights.
+        stored: The run or file that the model was read from, with its path, step and logs. None once it has adapted.
     """
 
-    def __init__(self, settings: TrainSettings, state: State, compute: ComputeOptions) -> None:
-        self.settings = settings
-        self._inference = inference = Inference(settings, compute, Preprocessing.of(settings, state))
-        self._parameters = inference.parameters(state)
-        # Each number of frames gets a graph of its own, since fixed shapes run faster.
-        self._predict, self._adapt = (
-            tf.function(compute.compile(function), autograph=False) for function in (inference.predict, inference.adapt)
-        )
+    def __init__(self, config: ModelConfig, state: State, compute: ComputeOptions) -> None:
+        self.config = config
+        self.stored: StoredModel | None = None
+        self._state, self._inference = state, build_inference(config, compute)
+        self._parameters = self._inference.parameters(state)
+        self._last_support_time: np.datetime64 | None = None
 
     @classmethod
     def of(cls, model: StoredModel, compute: ComputeOptions) -> Self:
-        return cls(model.settings, model.state, compute)
+        """Build the networks of a stored model."""
+        translator = cls(model.config, model.state, compute)
+        translator.stored = model
+        return translator
 
-    def predict(self, frames: Mapping[str, ArrayLike], batch_size: int = 10) -> NDArray[np.float32]:
-        """(frames, 384, 384, 1) VIL codes, each from its own satellite frame. A `vil` in `frames` is never read."""
+    @property
+    def network(self) -> keras.Model:
+        """A new Keras model with the generator's trained weights. It works in z-scores; see `config.z_scores`."""
+        own = self._inference.network
+        network = type(own).from_config(own.get_config() | {"dtype": "float32"})
+        variables = network.named_weights() | network.named_statistics()
+        restore({f"{GENERATOR}/{name}": variable for name, variable in variables.items()}, self._state)
+        return network
+
+    def predict(self, frames: Mapping[str, Any], batch_size: int = 10) -> NDArray[np.float32]:
+        """Predict the radar of each frame, from that frame and the support frames that the model has adapted to.
+
+        Args:
+            frames: `ir069`, `ir107` and `lght`. A `vil` among them is never read.
+            batch_size: The number of frames to compute at once, on which the result does not depend.
+
+        Returns:
+            VIL codes from 0 to 254, as (frames, height, width, 1) in pixels of 1 km, with NaN where infrared is
+            missing. For labelled frames it is a DataArray, whose y goes north and whose x goes east.
+        """
         if batch_size < 1:
             raise UserError(f"batch_size is {batch_size}. Give 1 or more.")
-        arrays = _checked(frames, SATELLITE_TYPES)
-        vil = np.empty((len(arrays["lght"]), sevir.SIZES["vil"], sevir.SIZES["vil"], 1), np.float32)
-        for start in range(0, len(vil), batch_size):
-            batch = {name: _as_tensor(images[start : start + batch_size]) for name, images in arrays.items()}
-            vil[start : start + batch_size] = self._predict(self._parameters, batch)
-        if np.isnan(vil.max(initial=0)):
-            raise DivergedError("The prediction is NaN: adapting or training has diverged. Lower --inner_lr or --lr.")
-        return vil
+        given = read_frames(frames, SATELLITE_TYPES)
+        minutes = self._lead_minutes(given.times, given.frame_count)
+        _, height, width, _ = given.images["ir107"].shape
+        vil = np.empty((given.frame_count, 2 * height, 2 * width, 1), np.float32)
+        for start in range(0, given.frame_count, batch_size):
+            rows = slice(start, start + batch_size)
+            batch = _admit({name: images[rows] for name, images in given.images.items()})
+            codes = self._inference.predict(self._parameters, {**batch, "minutes": tf.constant(minutes[rows])})
+            vil[rows], diverged = _finish(codes, batch)
+            if diverged:
+                raise DivergedError(gate.DIVERGED)
+        if given.labelled is None:
+            return vil
+        from sevir_tf.translator.labels import label_radar
 
-    def adapt(self, support: Mapping[str, ArrayLike]) -> Self:
-        """A new translator, adapted to frames that have `vil` too. Frames without any valid radar are left out."""
-        arrays = _checked(support, IMAGE_TYPES)
-        if not len(arrays["vil"]):
+        return label_radar(vil, given.labelled)  # type: ignore[return-value]
+
+    def adapt(self, support: Mapping[str, Any]) -> Self:
+        """Return a new model that has adapted to a storm. This one is unchanged.
+
+        Args:
+            support: `ir069`, `ir107`, `lght` and `vil` from before the radar went down. Frames without times must be
+                in order, and count as 5 minutes apart. Frames without any valid radar are left out.
+        """
+        given = in_order_of_time(read_frames(support, IMAGE_TYPES))
+        if not given.frame_count:
             raise UserError("The support set is empty. Give at least one frame, or predict without adapting.")
-        usable = frames_with_radar({name: _as_tensor(images) for name, images in arrays.items()})
-        return self._with(self._adapt(self._parameters, usable)) if len(usable["vil"]) else self
+        if given.times is None:
+            last_time, minutes = None, consecutive_minutes(given.frame_count)
+        else:
+            last_time, minutes = given.times[-1], tf.constant((given.times - given.times[-1]) / _MINUTE, tf.float32)
+        usable = gate.frames_with_radar({**_admit(given.images), "minutes": minutes})
+        if not len(usable["vil"]):
+            return self
+        adapted = self._with(self._inference.adapt(self._parameters, usable))
+        adapted._last_support_time = last_time
+        return adapted
 
     def with_state(self, state: State) -> Self:
-        """The same compiled networks with other weights."""
-        return self._with(self._inference.parameters(state))
+        """Return the same traced networks with other weights."""
+        other = self._with(self._inference.parameters(state))
+        other._state = state
+        return other
+
+    def __repr__(self) -> str:
+        origin = f" {self.stored.path} at step {self.stored.step}" if self.stored else ""
+        return f"<Translator{origin}: {self.config.architecture} network of width {self.config.width}>"
 
     def _with(self, parameters: Parameters) -> Self:
         other = copy.copy(self)
-        other._parameters = parameters
+        other._parameters, other.stored = parameters, None
         return other
 
+    def _lead_minutes(self, times: NDArray[np.datetime64] | None, count: int) -> NDArray[np.float32]:
+        """Return the minutes since the last support frame, or NaN for a frame that is not known to follow it."""
+        if times is None or self._last_support_time is None:
+            return np.full(count, np.nan, np.float32)
+        minutes = (times - self._last_support_time) / _MINUTE
+        return np.where(minutes >= 0, minutes, np.nan).astype(np.float32)
 
-def _as_tensor(images: NDArray[np.number]) -> tf.Tensor:
-    return tf.constant(images.astype(np.float32, copy=False))
 
-
-def _checked(frames: Mapping[str, ArrayLike], types: Sequence[str]) -> dict[str, NDArray[np.number]]:
-    arrays = {}
-    for name in types:
-        if not isinstance(frames, Mapping) or name not in frames:
-            raise UserError(f"The frames have no {name!r}. Give a dictionary with {', '.join(types)}.")
-        given = frames[name]
-        images = (
-            np.ma.filled(given.astype(np.float32), np.nan)
-            if isinstance(given, np.ma.MaskedArray)
-            else np.asarray(given)
-        )
-        size = sevir.SIZES[name]
-        if images.shape[1:] not in ((size, size), (size, size, 1)):
-            raise UserError(f"{name} has the shape {images.shape}. Give (frames, {size}, {size}, 1).")
-        arrays[name] = images.reshape(-1, size, size, 1)
-    if len({len(images) for images in arrays.values()}) > 1:
-        counts = ", ".join(f"{name} has {len(images)}" for name, images in arrays.items())
-        raise UserError(f"The numbers of frames differ: {counts}. Give the same frames of each.")
-    return arrays
+def _admit(images: Arrays) -> Stored:
+    frames = {name: tf.constant(array.astype(np.float32, copy=False)) for name, array in images.items()}
+    if problem := _wrong_unit(frames).numpy():
+        raise UserError(problem.decode())
+    return frames

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sevir_tf.data.cases import Case
 from sevir_tf.data.channels import Arrays
+from sevir_tf.data.episodes import Case
 from sevir_tf.verification import scores
 
 STORM_PIXELS = 100
@@ -52,4 +52,4 @@ def choose(tallies: pd.DataFrame, has_events: bool, last_frame: bool) -> list[Ch
 
 def only_frame(case: Case, frame: int) -> Case:
     start = frame - case.first_frame
-    return case._replace(query={name: images[start : start + 1] for name, images in case.query.items()})
+    return case._replace(query=case.query[start : start + 1])

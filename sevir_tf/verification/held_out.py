@@ -8,12 +8,10 @@ from itertools import compress
 from pathlib import Path
 
 from sevir_tf.data import sevir
-from sevir_tf.data.cases import Case, read_case
+from sevir_tf.data.episodes import Case, EpisodeShape, read_case
 from sevir_tf.data.events import Event
-from sevir_tf.data.sampling import EpisodeShape
-from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.data.sevir.flat import FlatFile
-from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.splits import split_events, subsample
 from sevir_tf.errors import UserError
 from sevir_tf.runs.leaks import is_seen, splits_table
@@ -43,7 +41,9 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel) -> HeldOut:
     method = settings.split or trained.split
     seed = trained.split_seed if settings.split_seed is None else settings.split_seed
     shape = EpisodeShape(settings.n_support or trained.n_support, settings.n_query or trained.n_query)
-    archive = open_archive(settings.sevir_data, settings.sevir_catalog)
+    source = SevirSource(settings.sevir_data, settings.sevir_catalog)
+    archive = source.archive
+    shape.check(source)
     archive.require_events()
     split = f"{settings.subset} set of the {method} split"
     candidates = getattr(split_events(archive.events, method, seed), settings.subset)
@@ -61,10 +61,9 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel) -> HeldOut:
     if left_out:
         logger.warning("Leaving out %d events that the model has seen, or whose hours it has seen.", left_out)
     chosen = subsample(events, settings.num_test)
-    reader = EventReader(archive.files)
-    reader.check(chosen)
+    source.check(chosen)
     episodes = None if settings.protocol == "all_frames" else shape
-    cases = {event.id: functools.partial(read_case, reader, event, episodes) for event in chosen}
+    cases = {event.id: functools.partial(read_case, source, event, episodes) for event in chosen}
     return HeldOut(cases, chosen, settings.protocol, split, archive.simulated, [archive.catalog])
 
 

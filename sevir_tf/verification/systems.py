@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf.data.cases import Case
+from sevir_tf.data.episodes import Case
 from sevir_tf.data.vil import has_radar
 
 if TYPE_CHECKING:

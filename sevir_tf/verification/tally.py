@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sevir_tf.data.cases import Case
 from sevir_tf.data.channels import Arrays
+from sevir_tf.data.episodes import Case
 from sevir_tf.data.vil import THRESHOLDS, has_radar
 from sevir_tf.system.parallel import read_ahead
 from sevir_tf.verification import contingency

@@ -2,8 +2,8 @@
 
 from tqdm import tqdm
 
-from sevir_tf.data.cases import Case
 from sevir_tf.data.channels import Arrays
+from sevir_tf.data.episodes import Case
 from sevir_tf.networks.hardware import choose_compute
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.settings.evaluation import EvaluateSettings

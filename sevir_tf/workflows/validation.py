@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sevir_tf.data.cases import Case
 from sevir_tf.data.channels import Arrays
+from sevir_tf.data.episodes import Case
 from sevir_tf.errors import DivergedError
 from sevir_tf.networks.hardware import choose_compute
 from sevir_tf.reports.colours import panel
 from sevir_tf.runs.checkpoints import State
+from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.run_writer import Validation
@@ -24,14 +25,16 @@ logger = logging.getLogger(__name__)
 class Validator:
     """Scores a model as it is meant to be used."""
 
-    def __init__(self, settings: TrainSettings, cluster: Cluster, cases: Sequence[Callable[[], Case]]) -> None:
+    def __init__(
+        self, config: ModelConfig, settings: TrainSettings, cluster: Cluster, cases: Sequence[Callable[[], Case]]
+    ) -> None:
         self._settings, self._cluster, self._cases = settings, cluster, cases
-        self._system = settings.system
+        self._config, self._system = config, config.system
         self._translator: Translator | None = None
 
     def __call__(self, state: State) -> Validation:
         if self._translator is None:
-            self._translator = Translator(self._settings, state, choose_compute("float32", self._settings.xla))
+            self._translator = Translator(self._config, state, choose_compute("float32", self._settings.xla))
         translator = self._translator.with_state(state)
         pictures: Arrays = {}
 
@@ -49,6 +52,6 @@ class Validator:
         table = scores.pooled(tallies)
         row = table.assign(mean_csi=scores.mean_csi(table)).iloc[0]
         if tallies.absolute_error.isna().any():
-            row[:] = np.nan  # Which is never the best.
+            row[:] = np.nan  # A model that has diverged must never count as the best.
         error = row.mae if self._settings.best_by == "mae" else -row.mean_csi
         return Validation(float(error), row.to_dict(), next(iter(pictures.values()), None))

@@ -5,17 +5,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from sevir_tf import __version__
 from sevir_tf.cli import main as cli
+from sevir_tf.cli.commands import COMMANDS
+from sevir_tf.cli.flags import parse_flags
 from sevir_tf.errors import UserError
 from sevir_tf.settings.files import MAX_BYTES, read_yaml
-from sevir_tf.settings.training import TrainSettings
+from sevir_tf.settings.recipe_files import SHIPPED
 from tests.commands import sevir_tf
 
 ROOT = Path(__file__).parents[2]
 
 
 def parse(*arguments):
-    return cli.parse("train", TrainSettings, list(map(str, arguments)))
+    return parse_flags(COMMANDS["train"], list(map(str, arguments)))
 
 
 def test_help_and_inspect_do_without_tensorflow(storms):
@@ -29,7 +32,7 @@ assert cli.main(["inspect", "--sevir_data", {str(storms)!r}]) == 0
 assert "tensorflow" not in sys.modules
 """
     shown = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
-    assert shown.count("usage: sevir-tf") == len(cli.COMMANDS)
+    assert shown.count("usage: sevir-tf") == len(COMMANDS)
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate"])
@@ -73,6 +76,9 @@ def test_every_recipe_and_preset_is_valid(path):
         ("--lr -1", "--lr is '-1'"),
         ("--width 7", "--width 7 is odd"),
         ("--crop 40", "multiple of 16"),
+        ("--crop 208", "larger than a frame of 192"),
+        ("--config recomended", "Choose from"),
+        ("--max_steps 1.5e0", "--max_steps is 1.5"),
         ("--optimization sgd", "'joint', 'maml' or 'reptile'"),
         ("--n_support 30 --n_query 30", "49 frames"),
         ("--first_order maybe", "--first_order is 'maybe'"),
@@ -121,3 +127,38 @@ def test_inspect_lists_every_id_and_says_simulated(storms, tmp_path, capsys):
     assert list(table) == ["id", "time_utc", "split", "reason"]
     assert table.split.value_counts().to_dict() == {"train": 5, "test": 2, "validation": 1}
     assert sevir_tf("inspect", sevir_data=storms, output=storms / "CATALOG.csv") == 2
+
+
+def test_settings_are_read_as_people_type_them(tmp_path):
+    (tmp_path / "a.yaml").write_text("max_steps: 1e4\t\n\t\nxla: no\t# Slow to start.\nloss_weights:\t1.0\n")
+    settings = parse("--config", tmp_path / "a.yaml")
+    assert (settings.max_steps, settings.xla, settings.loss_weights) == (10_000, "false", (1.0,))
+    (tmp_path / "b.yaml").write_text("event_type: Flash Flood")
+    assert COMMANDS["fetch"].options.of(tmp_path / "b.yaml", output="out").event_type == ("Flash Flood",)
+
+
+@pytest.mark.parametrize("words", ["--list grid.yaml", "grid.yaml --list", "--list true grid.yaml"])
+def test_a_switch_does_not_take_the_file_that_follows_it(words):
+    settings = parse_flags(COMMANDS["sweep"], words.split())
+    assert (settings.list, Path(settings.grid).name) == (True, "grid.yaml")
+
+
+def test_a_recipe_is_found_by_name_unless_a_file_has_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("recommended").mkdir()  # A run may well be called that.
+    assert parse("--config", "recommended") == parse("--config", ROOT / "train/recommended.yaml")
+    Path("small_unet.yaml").write_text("width: 6")
+    assert [parse("--config", name).width for name in ("small_unet", "small_unet.yaml")] == [8, 6]
+
+
+def test_every_shipped_file_is_linked_from_its_folder_in_the_clone():
+    assert {path.resolve() for path in ROOT.glob("[tme]*/*.yaml")} == set(SHIPPED.values())
+
+
+def test_help_starts_with_an_example_and_groups_the_settings(capsys):
+    for words in (["--version"], ["train", "--help"]):
+        with pytest.raises(SystemExit):
+            cli.main(words)
+    shown = capsys.readouterr().out
+    assert shown.startswith(f"sevir-tf {__version__}\n")
+    assert shown.index("example:\n  sevir-tf train ") < shown.index("\ndata:\n") < shown.index("\nnetwork:\n  --arch")

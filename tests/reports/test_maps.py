@@ -1,16 +1,14 @@
 """The NetCDF file and the pictures, from an event whose pixels the tests choose."""
 
-from datetime import datetime
-
 import numpy as np
 import pytest
 import xarray as xr
 from PIL import Image
 from pyproj import CRS, Transformer
 
-from sevir_tf.data.events import Event
-from sevir_tf.data.grid import Grid
+from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.catalog import Corners
+from sevir_tf.data.sevir.source import grid_of
 from sevir_tf.data.vil import vil_to_kg_per_m2
 from sevir_tf.reports.animation import write_animation, write_sheet
 from sevir_tf.reports.netcdf import write_netcdf
@@ -28,8 +26,9 @@ def marked():
     vil = np.zeros((2, 384, 384, 1), np.float32)
     vil[:, 0, 0], vil[:, -1, -1] = 254, 200
     frames = {"ir107": np.zeros((2, 192, 192, 1), np.int16), "vil": np.full(vil.shape, 255, np.uint8)}
-    event = Event("S834603", datetime(2019, 5, 12, 18, 30), r"$\broken$", 0.0, {})
-    return FilledEvent(event, Grid.of(event.id, CORNERS), frames, [Gap([], range(2))], vil, "run", False, False)
+    times = np.array(["2019-05-12T16:30", "2019-05-12T16:35"], "datetime64[s]")
+    scene = Scene("S834603", frames, times, grid_of("S834603", CORNERS), r"$\broken$")
+    return FilledEvent(scene, [Gap([], range(2))], vil, "run", False)
 
 
 def test_decoding():
@@ -49,7 +48,7 @@ def test_netcdf_corners_are_the_catalogs(marked, tmp_path, left_out):
     np.testing.assert_allclose(to_degrees(*np.meshgrid(x, y)), [data.lon, data.lat], atol=1e-6)
     peak = data.vil[0].isel(data.vil[0].argmax(...))
     assert (peak.lat.item(), peak.lon.item()) == pytest.approx(CORNERS[:2], abs=0.009)
-    assert (data.vil.dims, data.vil.preprocessing) == (("time", "y", "x"), "kg m-2")
+    assert (data.vil.dims, data.vil.units) == (("time", "y", "x"), "kg m-2")
     assert list(data.time.values) == [np.datetime64("2019-05-12T16:30"), np.datetime64("2019-05-12T16:35")]
 
 

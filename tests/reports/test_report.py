@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sevir_tf.data.cases import Case
+from sevir_tf.data.episodes import Case
+from sevir_tf.data.scene import Scene
 from sevir_tf.reports import charts, figures
 from sevir_tf.reports.page import render
 from sevir_tf.reports.wording import Estimate
@@ -117,7 +118,7 @@ def test_clear_skies_are_ranked_by_error_and_no_radar_gives_no_examples():
 
 def test_maps_show_the_chosen_frame_with_row_0_in_the_south():
     frames = np.arange(3, dtype=np.uint8).reshape(3, 1, 1, 1) * np.ones((4, 4, 1), np.uint8)
-    case = examples.only_frame(Case("A", 10, None, {"ir107": frames, "vil": frames}), 11)
+    case = examples.only_frame(Case("A", 10, None, Scene("A", {"ir107": frames, "vil": frames})), 11)
     figure = figures.draw_example(examples.Example(examples.Choice("best", "A", 11, "mae", 0), case, {}), False)
     radar = figure.axes[1]
     assert (radar.images[0].get_array() == 1).all()

@@ -1,7 +1,6 @@
 import resource
 import shutil
 import signal
-from pathlib import Path
 
 import filelock
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-import sevir_tf
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.folder import RunFolder
@@ -17,8 +15,6 @@ from sevir_tf.runs.logs import StepLog
 from sevir_tf.runs.model import open_model
 from sevir_tf.settings.training import TrainSettings
 from tests import commands
-
-FORMAT_1 = Path(__file__).parents[1] / "released/format_1/maml"
 
 
 @pytest.fixture
@@ -49,15 +45,6 @@ def test_ids_stay_text_in_the_splits_and_are_read_back_as_they_were(tmp_path):
     with folder.claim("train", TrainSettings.parse({"logdir": tmp_path}), splits, simulated=True):
         assert pd.read_csv(tmp_path / "splits.csv").id.tolist() == ["'=1+1", "''=1+1", "'S1"]
         assert folder.splits().id.tolist() == splits.id.tolist()
-
-
-def test_a_run_of_format_1_opens_and_predicts_what_it_did():
-    rng = np.random.default_rng(0)
-    ranges = {"ir069": (192, -7000, 0), "ir107": (192, -7000, 2000), "lght": (48, 0, 2), "vil": (384, 0, 255)}
-    frames = {name: rng.integers(low, high, (1, size, size, 1)) for name, (size, low, high) in ranges.items()}
-    model = sevir_tf.load(FORMAT_1, xla="false")
-    actual = np.stack([each.predict(frames)[0, ::32, ::32, 0] for each in (model, model.adapt(frames))])
-    np.testing.assert_allclose(actual, np.load(FORMAT_1 / "expected.npy"), atol=0.02)
 
 
 @pytest.mark.parametrize(("flag", "value"), [("lr", 0.5), ("seed", 1), ("log_every", 3), ("max_steps", 19)])
@@ -91,8 +78,8 @@ def test_two_jobs_cannot_write_one_folder(copy, capsys):
 
 def test_a_newer_format_is_refused_by_name(copy):
     config = copy / "config.yaml"
-    config.write_text(config.read_text().replace("format_version: 1", "format_version: 2"))
-    with pytest.raises(UserError, match="format_version 2"):
+    config.write_text(config.read_text().replace("format_version: 2", "format_version: 3"))
+    with pytest.raises(UserError, match="format_version 3"):
         open_model(copy)
 
 

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from sevir_tf.data.channels import Z_SCORES
+from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.system.parallel import Share
 from sevir_tf.training.datasets import open_dataset
 from sevir_tf.training.loss_scale import LossScale
-from sevir_tf.training.translation import build_trainer
+from sevir_tf.training.supervised import build_trainer
 from sevir_tf.translator.preprocessing import Preprocessing
 from sevir_tf.translator.regime import build_rule
 from tests.commands import TINY
@@ -30,7 +32,7 @@ pytestmark = pytest.mark.usefixtures("eagerly")
 def prepare(storms, **changes):
     settings = TrainSettings.parse(TINY | {"sevir_data": storms, "batch_size": 2} | changes)
     batches = list(itertools.islice(open_dataset(settings).batches(0, Share(), 1), 4))
-    return settings, build_trainer(settings, Preprocessing(), Cluster()), batches
+    return settings, build_trainer(settings, ModelConfig.for_training(settings, Z_SCORES), Cluster()), batches
 
 
 def changed(before, after, prefix):

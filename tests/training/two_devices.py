@@ -11,7 +11,6 @@ from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.system.cluster import joined
 from sevir_tf.training.pairs import PairDataset
 from sevir_tf.training.pretraining import build_trainer
-from sevir_tf.translator.preprocessing import Preprocessing
 
 
 def measure(weights, views):
@@ -39,7 +38,7 @@ def count_the_candidates_of_a_compiled_step(cluster, archive):
     values = {"batch_size": 4, "temperature": 1e6, "width": 2, "crop": 16, "precision": "float32", "xla": True}
     settings = PretrainSettings.parse(values | {"sevir_data": archive})
     dataset = PairDataset(settings)
-    trainer = build_trainer(settings, dataset.steps_per_epoch, Preprocessing(), cluster)
+    trainer = build_trainer(settings, dataset.steps_per_epoch, cluster)
     logs = trainer.step(1, as_tensors(dataset.batches(0, cluster.share, len(cluster.devices))))
     np.testing.assert_allclose(np.exp(logs["loss"]), 2 * 4 - 1, rtol=1e-4)
 

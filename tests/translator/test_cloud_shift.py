@@ -4,7 +4,7 @@ import tensorflow as tf
 from scipy import ndimage
 
 from sevir_tf.data import last_radar
-from sevir_tf.data.sevir.reader import Crop
+from sevir_tf.data.source import Crop
 from sevir_tf.translator import cloud_shift as motion
 from sevir_tf.translator.preprocessing import Preprocessing
 
@@ -18,15 +18,15 @@ def view(rows=0, columns=0):
 
 @pytest.mark.parametrize("shift", [(0, 0), (3, -8), (-31, 17)])
 def test_the_clouds_are_followed_to_within_half_a_pixel(shift):
-    found, match = motion.track(tf.constant(view()), tf.constant(view(*shift)))
+    found, match = motion.estimate_shift(tf.constant(view()), tf.constant(view(*shift)))
     np.testing.assert_allclose(found[0], shift, atol=0.5)
     assert match[0] > 0.95
 
 
 def test_the_match_falls_as_clouds_change_and_a_blank_sky_stands_still():
-    _, match = motion.track(tf.constant(view()), tf.constant(view() + view()[:, ::-1, ::-1]))
+    _, match = motion.estimate_shift(tf.constant(view()), tf.constant(view() + view()[:, ::-1, ::-1]))
     assert 0.5 < match[0] < 0.85
-    found, _ = motion.track(tf.zeros_like(view()), tf.zeros_like(view()))
+    found, _ = motion.estimate_shift(tf.zeros_like(view()), tf.zeros_like(view()))
     np.testing.assert_array_equal(found, [[0, 0]])
 
 

@@ -85,7 +85,7 @@ def test_adapting_gives_another_model_and_leaves_this_one_alone(model, episode):
 @pytest.mark.parametrize("settings", [{}, {"query_norm": "query"}, {"optimization": "joint"}, {"last_radar": True}])
 def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, episode, settings):
     stored = open_model(request.getfixturevalue("adversarial_run" if "last_radar" in settings else "run"))
-    settings = stored.settings.model_copy(update=settings)
+    settings = stored.config.model_copy(update=settings)
     adapted = Translator(settings, stored.state, ComputeOptions()).adapt(episode["support"])
     together = adapted.predict(episode["query"])[7]
     assert np.ptp(together) > 1  # A flat field would pass whatever it depended on.
@@ -102,14 +102,14 @@ def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, e
 def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(run, model, episode):
     stored, preprocessing, query = open_model(run), Preprocessing(), rows(episode["query"], [0])
     # The same compute options on both sides, since a network this narrow magnifies their rounding.
-    objective = regime.build_objective(stored.settings, ComputeOptions(second_order=False), preprocessing)
+    objective = regime.build_objective(stored.config, ComputeOptions(second_order=False), preprocessing)
     restore(objective.variables(), stored.state)
     seen = []
     objective.pixel_loss = lambda prediction, frames: seen.append(prediction) or mean_absolute_error(prediction, frames)
-    regime.build_rule(stored.settings)(
-        objective, objective.weights(), preprocessing.episode(episode | {"query": query})
+    regime.build_rule(stored.config)(objective, objective.weights(), preprocessing.episode(episode | {"query": query}))
+    np.testing.assert_allclose(
+        model.adapt(episode["support"]).predict(query), np.clip(preprocessing.codes(seen[-1]), 0, 254), atol=0.01
     )
-    np.testing.assert_allclose(model.adapt(episode["support"]).predict(query), preprocessing.vil(seen[-1]), atol=0.01)
 
 
 def test_support_frames_without_radar_are_left_out(model, episode):
@@ -120,13 +120,15 @@ def test_support_frames_without_radar_are_left_out(model, episode):
     np.testing.assert_array_equal(model.adapt(rows(padded, [2])).predict(query), model.predict(query))
 
 
-def test_missing_inputs_become_the_channel_mean(model, episode):
+def test_where_infrared_is_missing_so_is_the_result_and_the_rest_sees_the_channel_mean(model, episode):
     def predict(ir107, lght):
         frames = rows(episode["query"], [0])
         frames["ir107"][:, :50], frames["lght"][:, :9] = ir107, lght
+        frames["ir107"][:, 120] = ir107  # One lost scan line is bridged.
         return model.predict(frames)
 
     expected = predict(-1552.80, 0.02990)
+    expected[:, :100] = np.nan
     for missing in (-32768, 9000, np.nan):
         np.testing.assert_allclose(predict(missing, np.nan), expected, atol=1e-3)
 

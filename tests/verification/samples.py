@@ -10,7 +10,7 @@ from scipy import ndimage
 from scores.categorical import BinaryContingencyManager
 from scores.spatial import fss_2d
 
-from sevir_tf.data.cases import Case
+from sevir_tf.data.episodes import Case
 from sevir_tf.data.events import Event
 from sevir_tf.verification.result import Evaluation
 from sevir_tf.verification.tally import tally_case

@@ -82,7 +82,7 @@ def test_an_imported_model_can_be_meta_trained_and_keeps_its_constants(keras2, s
     assert commands.sevir_tf("train", lr=1e-3, **flags) == 0
     before, after = open_model(keras2 / "official.h5"), open_model(tmp_path)
     assert (after.settings.architecture, after.settings.optimization) == ("official", "maml")
-    assert after.state["z_scores/lght"].tolist() == [0.05, 3.0]
+    assert after.config.z_scores["lght"] == (0.05, 3.0)
     change = np.abs(after.state["generator/up1/kernel"] - before.state["generator/up1/kernel"]).max()
     assert change == pytest.approx(1e-3, rel=0.01)  # Adam's first step.
 

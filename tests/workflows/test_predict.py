@@ -58,7 +58,7 @@ def test_a_complete_event_is_predicted_after_its_first_frames(predict, table, fr
     assert predict(table.assign(proj="#NAME?")) == 0
     data = xr.load_dataset(tmp_path / "event.nc")
     assert data.frame_role.values.tolist() == [SUPPORT] * 2 + [PREDICTED] * 47
-    assert data.frame_role.flag_meanings == "observed support predicted"
+    assert data.frame_role.flag_meanings == "observed support predicted missing"
     assert_holds(data.vil[:2], frames["vil"][:2])
     assert_holds(data.vil[2:12], model.adapt(part(frames, 0, 2)).predict(part(frames, 2, 12)))
     assert_holds(data.vil_observed, frames["vil"])
@@ -109,7 +109,7 @@ def test_an_absent_radar_file_and_a_spreadsheets_corners(storms, table, event, t
         (lambda table: table, {"event": "S0"}, "There is no event 'S0'"),
         (lambda table: table, {"output": "event.jpg"}, "End it in .nc, .png or .gif"),
         (lambda table: table, {"mode": "gaps"}, "has no radar outage"),
-        (lambda table: table, {"n_support": 49}, "--n_support is '49'"),
+        (lambda table: table, {"n_support": 49}, "--n_support is 49"),
         (lambda table: table.query("img_type != 'lght'"), {}, "needs its lght"),
         (lambda table: pd.concat([table, table[:1]]), {}, "in lines 2 and 6"),
         (lambda table: table.drop(columns="llcrnrlat"), {}, "llcrnrlat nan"),

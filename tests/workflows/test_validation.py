@@ -12,7 +12,9 @@ from sevir_tf.workflows.validation import Validator
 def validate(run, **changes):
     model = open_model(run)
     settings = model.settings.model_copy(update=changes)
-    return Validator(settings, Cluster(), open_dataset(settings).validation)(model.state)
+    return Validator(model.config.model_copy(update=changes), settings, Cluster(), open_dataset(settings).validation)(
+        model.state
+    )
 
 
 def test_the_best_by_csi_is_the_highest(run):

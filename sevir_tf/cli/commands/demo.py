@@ -6,18 +6,6 @@ from sevir_tf.system import outputs
 
 NOTE = "DEMO.txt"
 EVENTS = 50
-RECIPE = {
-    "optimization": "joint",
-    "loss_fn": "mae",
-    "csi_weight": 1,
-    "last_radar": True,
-    "inner_lr": 0,
-    "batch_norm": False,
-    "average_weights": True,
-    "lr": 1e-3,
-    "best_by": "csi",
-}
-"""train/recommended.yaml, which an installed package does not have at hand."""
 SMALL = {"width": 8, "crop": 64, "lr": 2e-3, "max_steps": 600, "validate_every": 200}
 """For two cores."""
 
@@ -36,7 +24,7 @@ def run(options: Options) -> None:
     print(f"1/4 Simulating {EVENTS} storms", flush=True)
     simulate.run(simulate.Options(output=storms, num_events=EVENTS))
     print("\n2/4 Training a small U-Net on them, by the recommended recipe", flush=True)
-    train.run(train.Options.parse(RECIPE | SMALL | {"sevir_data": storms, "logdir": model}))
+    train.run(train.Options.of("recommended", sevir_data=storms, logdir=model, **SMALL))
     print("\n3/4 Scoring it on simulated storms that it has not seen", flush=True)
     evaluate.run(evaluate.Options(model=model, sevir_data=storms, output=scores))
     print("\n4/4 Exporting it", flush=True)

@@ -15,7 +15,11 @@ def run(options: EvaluateSettings) -> None:
     from sevir_tf.verification.held_out import held_out_events
 
     model = open_model(options.model)
-    model = dataclasses.replace(model, settings=model.settings.model_copy(update=options.adaptation))
+    model = dataclasses.replace(
+        model,
+        settings=model.settings.model_copy(update=options.adaptation),
+        config=model.config.model_copy(update=options.adaptation),
+    )
     test_set = held_out_events(options, model)
     files = ScoreFiles(options)
     files.check(inputs=[*test_set.files, *model.files])

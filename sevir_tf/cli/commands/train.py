@@ -1,27 +1,22 @@
-import logging
+import shlex
 
 from sevir_tf.settings.training import TrainSettings
-from sevir_tf.system.startup import start_tensorflow
-
-logger = logging.getLogger(__name__)
 
 Options = TrainSettings
 
 
 def run(options: TrainSettings) -> None:
-    from sevir_tf.runs.folder import RunFolder
-    from sevir_tf.runs.warm_start import find_warm_start, with_model_settings
-    from sevir_tf.training.datasets import open_dataset
+    from sevir_tf.workflows.train import train_with
 
-    settings = with_model_settings(options)
-    dataset = open_dataset(settings)
-    origin = find_warm_start(settings, dataset.splits)
-    folder = RunFolder(settings.logdir)
-    folder.check("train", settings, origin.splits)
-    folder.check_length(settings.last_step(dataset.steps_per_epoch))
-    for name, regime in settings.without_effect().items():
-        logger.warning("--%s has no effect with %s.", name, regime)
-    start_tensorflow()
-    from sevir_tf.training.translation import train
-
-    train(settings, dataset, origin)
+    if (model := train_with(options)) is None:
+        return
+    validations = model.validations()
+    if model.step in validations.index:
+        best = validations.loc[model.step]
+        events = "simulated events" if model.simulated else "events"
+        print(f"Best on validation {events}: step {model.step}, mean CSI {best.mean_csi:.3f}, MAE {best.mae:.2f}.")
+    words = ["sevir-tf", "evaluate", "--model", str(model.path)]
+    words += ["--test_data", "synrad_testing.h5"] if options.train_data else ["--sevir_data", str(options.sevir_data)]
+    if options.sevir_catalog:
+        words += ["--sevir_catalog", str(options.sevir_catalog)]
+    print(f"Next: {shlex.join(words)}")

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from sevir_tf.data import sevir
-from sevir_tf.data.cases import Case
 from sevir_tf.data.channels import IMAGE_TYPES, Arrays
+from sevir_tf.data.episodes import Case
+from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, FileFaultError, open_event_file
-from sevir_tf.data.sevir.reader import Crop
+from sevir_tf.data.source import Crop
 from sevir_tf.errors import UserError
 
 BLOCK_FRAMES = 32
@@ -20,6 +21,8 @@ BLOCK_FRAMES = 32
 
 class FlatFile:
     """Constructing it checks the file. It is thread-safe and keeps nothing open."""
+
+    size = sevir.INPUT_SIZE
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -45,7 +48,7 @@ class FlatFile:
         return {name: functools.partial(self._case, name, block) for name, block in blocks.items()}
 
     def _case(self, name: str, frames: range) -> Case:
-        return Case(name, frames.start, None, self.read(frames))
+        return Case(name, frames.start, None, Scene(name, self.read(frames), simulated=self.simulated))
 
     @contextmanager
     def _open(self) -> Iterator[EventFile]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,23 +14,8 @@ from sevir_tf.data.channels import IMAGE_TYPES
 from sevir_tf.data.events import Event
 from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, Layout, Version, open_event_file
 from sevir_tf.data.sevir.lightning import count_flashes
+from sevir_tf.data.source import CROP_STEP, Crop
 from sevir_tf.errors import UserError
-
-CROP_STEP = sevir.INPUT_SIZE // sevir.SIZES["lght"]
-"""Input pixels to a lightning pixel, the coarsest of the grids that a crop must fit."""
-
-
-class Crop(NamedTuple):
-    """A square in input pixels (192 to a side). All three numbers are multiples of 4."""
-
-    row: int
-    column: int
-    size: int
-
-    def slices(self, image_type: str) -> tuple[slice, slice]:
-        """The rows and columns that cover this square on the grid of `image_type`."""
-        row, column, size = (pixels * sevir.SIZES[image_type] // sevir.INPUT_SIZE for pixels in self)
-        return slice(row, row + size), slice(column, column + size)
 
 
 class EventReader:

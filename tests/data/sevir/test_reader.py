@@ -12,7 +12,8 @@ from sevir_tf.data.channels import IMAGE_TYPES
 from sevir_tf.data.events import FileEntry
 from sevir_tf.data.sevir import event_file
 from sevir_tf.data.sevir.archive import open_archive
-from sevir_tf.data.sevir.reader import Crop, EventReader
+from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.source import Crop
 from sevir_tf.errors import UserError
 from tests.archives import noise, write_archive, write_images
 

@@ -1,0 +1,41 @@
+"""What the settings of a stored run mean, by the `format_version` that it was begun with.
+
+Defaults and recipes are free to change, because a stored run takes what it lacks from these tables.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+FORMAT_VERSION = 2
+CONFIG, SPLITS = "config.yaml", "splits.csv"
+"""The files that every run folder has."""
+RUN_FACTS = frozenset({"format_version", "command", "simulated"})
+"""What a run's config.yaml holds beside its settings."""
+
+TRAINING_IN_FORMAT_1: dict[str, Any] = {"training_frames": "first"}
+"""Every setting that `train` has gained since, with the value under which it works as it did then."""
+
+RECIPES_IN_FORMAT_1: dict[str, dict[str, Any]] = {
+    "recommended": {
+        "optimization": "joint",
+        "loss_fn": "mae",
+        "csi_weight": 1,
+        "last_radar": True,
+        "inner_lr": 0,
+        "batch_norm": False,
+        "average_weights": True,
+        "lr": 1e-3,
+        "best_by": "csi",
+    },
+}
+"""The shipped recipes that have changed since, so that the command that began a run still resumes it."""
+
+
+def is_format_1(config: Mapping[str, Any]) -> bool:
+    return str(config.get("format_version")) == "1"
+
+
+def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings in a recipe or a run's config.yaml, with those that its format did not record."""
+    implied = TRAINING_IN_FORMAT_1 if is_format_1(config) and config.get("command") == "train" else {}
+    return implied | {name: value for name, value in config.items() if name not in RUN_FACTS}

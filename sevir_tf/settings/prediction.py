@@ -1,0 +1,45 @@
+"""The settings of `predict` and `export`, and of loading a model or episodes from Python."""
+
+from typing import Literal
+
+from sevir_tf.settings.base import ArchiveSettings, Count, Location, Settings, Xla
+from sevir_tf.settings.run import ComputeSettings
+
+Mode = Literal["auto", "gaps", "after_support", "zero_shot"]
+
+
+class EventSettings(ArchiveSettings):
+    sevir_data: Location
+    """The folder with CATALOG.csv and data/, or data/ itself."""
+    event: str
+    """The event's id. Its radar may have outages, or be absent."""
+
+
+class PredictSettings(EventSettings):
+    heading = "prediction"
+
+    model: Location
+    """A run's folder, whose best checkpoint predicts, or an official Keras 2 .h5 file."""
+    output: Location | None = None
+    """FILE.nc for CF NetCDF, FILE.png for a few frames, or FILE.gif for an animation."""
+    mode: Mode = "auto"
+    """gaps fills in radar outages; after_support predicts all that follows the first frames; zero_shot uses no radar.
+    auto is gaps if the event has an outage, and else after_support."""
+    n_support: Count | None = None
+    """The most frames to adapt on; the run's own number if not given."""
+    batch_size: Count = 10
+    """Frames to predict at once."""
+    xla: Xla = "auto"
+    """As in train. Prediction is always in float32."""
+
+
+class ExportSettings(Settings):
+    model: Location
+    """A run's folder, whose best checkpoint is exported, or an official Keras 2 .h5 file."""
+    output: Location
+    """The SavedModel's folder: new, empty, or an earlier export."""
+
+
+class LoadSettings(ComputeSettings):
+    model: Location
+    """A run's folder, or an official Keras 2 .h5 file."""

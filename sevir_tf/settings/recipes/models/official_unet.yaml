@@ -1,0 +1,3 @@
+# The U-Net of the official SEVIR baselines.
+architecture: official
+width: 32

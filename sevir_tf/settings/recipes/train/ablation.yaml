@@ -1,0 +1,17 @@
+# The recommended recipe without each of its parts, small enough for a CPU: see docs/results.md.
+train:
+  config: recommended.yaml
+  width: 8
+  crop: 64
+  lr: 2.0e-3
+  max_steps: 400
+  num_validation: 10
+variants:
+  recommended:
+  no last radar: {last_radar: false}
+  no CSI term: {csi_weight: 0}
+  no averaging: {average_weights: false}
+  batch norm: {batch_norm: true, lr: 3.0e-3}
+evaluate:
+  subset: validation
+seeds: [0, 1, 2]

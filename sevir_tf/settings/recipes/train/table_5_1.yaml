@@ -1,0 +1,22 @@
+# Table 5.1 and figure 5-2: joint training from encoders that SimCLR pretrained with different augmentations.
+train:
+  config: thesis_joint_mae.yaml
+pretrain:
+  config: pretrain_simclr.yaml
+  noise: false
+  blur: false
+  resized_crop: false
+  max_offset: 0
+  flip: false  # The table has no column for it.
+variants:
+  noise: {pretrain: {noise: true}}
+  blur: {pretrain: {blur: true}}
+  crop: {pretrain: {resized_crop: true}}
+  time: {pretrain: {max_offset: 2}}
+  blur + crop: {pretrain: {blur: true, resized_crop: true}}
+  noise + crop: {pretrain: {noise: true, resized_crop: true}}
+  noise + time: {pretrain: {noise: true, max_offset: 2}}
+  crop + time: {pretrain: {resized_crop: true, max_offset: 2}}
+  no pretraining: {pretrain: false}
+evaluate:
+  config: ../evaluate/thesis.yaml

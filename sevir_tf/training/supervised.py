@@ -1,0 +1,36 @@
+"""Building the trainer of a model that turns satellite frames into radar."""
+
+import keras
+
+from sevir_tf.methods.objectives import DISCRIMINATOR
+from sevir_tf.networks.hardware import choose_compute
+from sevir_tf.settings.model import ModelConfig
+from sevir_tf.settings.training import TrainSettings
+from sevir_tf.system.cluster import Cluster
+from sevir_tf.training.trainer import Trainer
+from sevir_tf.translator import regime
+from sevir_tf.translator.preprocessing import Preprocessing
+
+
+def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster) -> Trainer:
+    """Return a trainer with fresh weights, drawn from the seed, on the devices of `cluster`."""
+    preprocessing = Preprocessing.of(config)
+    joint = settings.optimization == "joint"
+    flag = "batch_size" if joint else "meta_batch_size"
+    per_device = cluster.per_replica(flag, getattr(settings, flag))
+    compute = choose_compute(settings.precision, settings.xla)
+    keras.utils.set_random_seed(settings.seed)
+    with cluster.strategy.scope():
+        objective = regime.build_objective(config, compute, preprocessing)
+        optimizers = {name: keras.optimizers.Adam(settings.lr, beta_1=0.5, epsilon=1e-8) for name in objective.networks}
+        return Trainer(
+            objective,
+            regime.build_rule(config),
+            optimizers,
+            preprocessing.frames if joint else preprocessing.episode,
+            compute,
+            cluster,
+            batches_per_step=1 if joint else per_device,
+            update_every={DISCRIMINATOR: settings.generator_updates},
+            average=settings.average_weights,
+        )

@@ -1,0 +1,105 @@
+"""From the frames that a Python user gives, in any of their forms, to plain arrays of checked shapes."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sevir_tf.data.channels import PIXEL_KM, Arrays
+from sevir_tf.data.scene import Scene
+from sevir_tf.errors import UserError
+
+SIZE_STEP = 16
+"""The networks halve a frame four times, so its infrared height and width must be multiples of this."""
+
+
+class Given(NamedTuple):
+    images: Arrays
+    times: NDArray[np.datetime64] | None
+    labelled: Any
+    """The `ir107` DataArray in the order of `images`, or None if that came without labels."""
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.images["ir107"])
+
+
+def read_frames(frames: Mapping[str, Any], types: Sequence[str]) -> Given:
+    """Take `types` from a Scene, an xarray Dataset, or a dictionary of arrays, tensors or DataArrays.
+
+    The frames' times are those of the Scene, of a "time" entry or of the arrays' labels, if there are any.
+    """
+    for name in types:
+        if not isinstance(frames, Mapping) or name not in frames:
+            raise UserError(f"The frames have no {name!r}. Give a dictionary with {', '.join(types)}.")
+    given = {name: frames[name] for name in types}
+    times = frames.times if isinstance(frames, Scene) else frames.get("time")
+    labelled = {}
+    if "xarray" in sys.modules:  # It takes a while to import, and nothing can be a DataArray before that.
+        from sevir_tf.translator import labels
+
+        labelled = labels.standardise(given)
+        if "ir107" in labelled and times is None:
+            times = labels.times_of(labelled["ir107"])
+    images = {name: _as_images(name, values) for name, values in (given | labelled).items()}
+    _check_shapes(images)
+    return Given(images, None if times is None else _as_times(times, len(images["ir107"])), labelled.get("ir107"))
+
+
+def in_order_of_time(support: Given) -> Given:
+    """Sort support frames by their times or their numbered labels. Without either, they are in order already."""
+    keys = support.times
+    if keys is None and support.labelled is not None and "time" in support.labelled.coords:
+        keys = support.labelled.time.to_numpy()
+    if keys is None or (keys[1:] >= keys[:-1]).all():
+        return support
+    order = np.argsort(keys, kind="stable")
+    images = {name: array[order] for name, array in support.images.items()}
+    return Given(images, None if support.times is None else support.times[order], None)
+
+
+def _as_images(name: str, values: Any) -> NDArray[Any]:
+    is_masked = isinstance(values, np.ma.MaskedArray)
+    images = values.astype(np.float32).filled(np.nan) if is_masked else np.asarray(values)
+    if images.dtype.kind not in "biuf" and images.dtype.name != "bfloat16":
+        raise UserError(f"{name} holds values of the type {images.dtype}. Give an array of numbers.")
+    if images.ndim == 3:
+        images = images[..., np.newaxis]
+    if images.ndim != 4 or images.shape[3] != 1:
+        raise UserError(f"{name} has the shape {np.shape(values)}. Give (frames, height, width, 1).")
+    return images
+
+
+def _check_shapes(images: Arrays) -> None:
+    _, height, width, _ = shape = images["ir107"].shape
+    if height % SIZE_STEP or width % SIZE_STEP or not height * width:
+        raise UserError(
+            f"ir107 has the shape {shape}. Give (frames, height, width, 1), with sides that {SIZE_STEP} divides."
+        )
+    for name, array in images.items():
+        rows, columns = (side * PIXEL_KM["ir107"] // PIXEL_KM[name] for side in (height, width))
+        if array.shape[1:3] != (rows, columns):
+            raise UserError(
+                f"{name} has the shape {array.shape}. Give (frames, {rows}, {columns}, 1), which covers the same "
+                f"ground as ir107 in pixels of {PIXEL_KM[name]} km."
+            )
+    if len({len(array) for array in images.values()}) > 1:
+        counts = ", ".join(f"{name} has {len(array)}" for name, array in images.items())
+        raise UserError(f"The numbers of frames differ: {counts}. Give the same frames of each.")
+
+
+def _as_times(values: Any, count: int) -> NDArray[np.datetime64] | None:
+    """Return None for plain numbers, which put frames in order but do not say in what unit."""
+    if np.asarray(values).dtype.kind in "iuf":
+        return None
+    import pandas as pd
+
+    try:
+        times = pd.to_datetime(np.ravel(values), utc=True).tz_localize(None).to_numpy()
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The frames' time cannot be read: {error}. Give datetime64 values, in UTC.") from None
+    if len(times) != count or np.isnat(times).any():
+        raise UserError(f"The {count} frames have {(~np.isnat(times)).sum()} times. Give one time for each frame.")
+    return times

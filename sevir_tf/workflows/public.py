@@ -1,0 +1,24 @@
+"""The functions and classes that `sevir_tf` offers under its own name."""
+
+from sevir_tf.data.scene import Scene
+from sevir_tf.data.vil import kg_per_m2_to_vil, vil_to_kg_per_m2
+from sevir_tf.workflows.export import export
+from sevir_tf.workflows.loading import episodes, load, read_event
+from sevir_tf.workflows.predict import predict
+from sevir_tf.workflows.pretrain import pretrain
+from sevir_tf.workflows.simulate import simulate
+from sevir_tf.workflows.train import train
+
+__all__ = [
+    "Scene",
+    "episodes",
+    "export",
+    "kg_per_m2_to_vil",
+    "load",
+    "predict",
+    "pretrain",
+    "read_event",
+    "simulate",
+    "train",
+    "vil_to_kg_per_m2",
+]
