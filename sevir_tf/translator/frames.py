@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sevir_tf.data.channels import PIXEL_KM, Arrays
@@ -17,13 +18,19 @@ SIZE_STEP = 16
 
 class Given(NamedTuple):
     images: Arrays
-    times: NDArray[np.datetime64] | None
+    times: NDArray[Any] | None
+    """Each frame's datetime64, or a number that only gives its order, or None."""
     labelled: Any
     """The `ir107` DataArray in the order of `images`, or None if that came without labels."""
 
     @property
     def frame_count(self) -> int:
         return len(self.images["ir107"])
+
+    @property
+    def utc(self) -> NDArray[np.datetime64] | None:
+        """The frames' times, if they are dates and not numbers in some unknown unit."""
+        return self.times if self.times is not None and self.times.dtype.kind == "M" else None
 
 
 def read_frames(frames: Mapping[str, Any], types: Sequence[str]) -> Given:
@@ -49,15 +56,11 @@ def read_frames(frames: Mapping[str, Any], types: Sequence[str]) -> Given:
 
 
 def in_order_of_time(support: Given) -> Given:
-    """Sort support frames by their times or their numbered labels. Without either, they are in order already."""
-    keys = support.times
-    if keys is None and support.labelled is not None and "time" in support.labelled.coords:
-        keys = support.labelled.time.to_numpy()
-    if keys is None or (keys[1:] >= keys[:-1]).all():
+    """Sort support frames by their times. Frames without any are in order already."""
+    if support.times is None or (support.times[1:] >= support.times[:-1]).all():
         return support
-    order = np.argsort(keys, kind="stable")
-    images = {name: array[order] for name, array in support.images.items()}
-    return Given(images, None if support.times is None else support.times[order], None)
+    order = np.argsort(support.times, kind="stable")
+    return Given({name: array[order] for name, array in support.images.items()}, support.times[order], None)
 
 
 def _as_images(name: str, values: Any) -> NDArray[Any]:
@@ -90,16 +93,13 @@ def _check_shapes(images: Arrays) -> None:
         raise UserError(f"The numbers of frames differ: {counts}. Give the same frames of each.")
 
 
-def _as_times(values: Any, count: int) -> NDArray[np.datetime64] | None:
-    """Return None for plain numbers, which put frames in order but do not say in what unit."""
-    if np.asarray(values).dtype.kind in "iuf":
-        return None
-    import pandas as pd
-
-    try:
-        times = pd.to_datetime(np.ravel(values), utc=True).tz_localize(None).to_numpy()
-    except (TypeError, ValueError) as error:
-        raise UserError(f"The frames' time cannot be read: {error}. Give datetime64 values, in UTC.") from None
-    if len(times) != count or np.isnat(times).any():
-        raise UserError(f"The {count} frames have {(~np.isnat(times)).sum()} times. Give one time for each frame.")
+def _as_times(values: Any, count: int) -> NDArray[Any]:
+    times = np.ravel(values)
+    if times.dtype.kind not in "iufmM":
+        try:
+            times = pd.to_datetime(times, utc=True, format="ISO8601").tz_localize(None).to_numpy()
+        except (TypeError, ValueError) as error:
+            raise UserError(f"The frames' time cannot be read: {error}. Give datetime64 values, in UTC.") from None
+    if len(times) != count or pd.isna(times).any():
+        raise UserError(f"The {count} frames have {pd.notna(times).sum()} times. Give one time for each frame.")
     return times

@@ -17,11 +17,10 @@ DIVERGED = (
 )
 
 _PIXELS = [1, 2, 3]
-_WARMEST_VAPOUR = -130
-"""Water vapour is colder than -1.3 °C over most of any frame. Read as 0.01 °C, kelvin, °C and °F all are warmer."""
 _KELVIN, _CELSIUS = (150, 350), (-130, 80)
+"""Read as 0.01 °C, both lie near freezing. Water vapour is colder than that over most of any frame."""
 _CENTIKELVIN = (15_000, 35_000)
-_CLOUDY_VAPOUR_SPAN, _CLOUDY_VAPOUR = 1_000, -5_500
+_TEN_DEGREES, _CLOUDY_VAPOUR = 1_000, -5_500
 """Where `ir069` varies by 10 °C or falls to -55 °C, `ir107` cannot stay within two degrees just above freezing."""
 _INFRARED_UNIT = "Give it in 0.01 °C, which is 100 x (kelvin - 273.15), with NaN where it is missing."
 _RADAR_UNIT = "Give VIL codes from 0 to 254, with 255 or NaN where radar is missing."
@@ -80,12 +79,16 @@ def _unit_checks(frames: Stored) -> Iterator[tuple[tf.Tensor, str]]:
             f"{name} seems to be in 0.01 kelvin. {_INFRARED_UNIT}",
         )
     yield (
-        _is_most(vapour > _WARMEST_VAPOUR, among=is_infrared(vapour)),
-        f"ir069 is too warm to be water vapour: it seems to be in kelvin or °C, zeros, or ir107. {_INFRARED_UNIT}",
+        _is_most((vapour >= _CELSIUS[0]) & (vapour <= _KELVIN[1]), among=is_infrared(vapour)),
+        f"ir069 is too warm to be water vapour: it seems to be in kelvin or °C, or zeros. {_INFRARED_UNIT}",
     )
     seen = is_infrared(vapour) & is_infrared(window)
+    yield (
+        _is_most((vapour > 0) & (window < vapour - _TEN_DEGREES), among=seen),
+        "ir069 is above freezing and far warmer than ir107, so the two seem to be swapped. ir069 is water vapour.",
+    )
     coldest, warmest = _extremes(vapour, seen)
-    is_cloudy = (warmest - coldest > _CLOUDY_VAPOUR_SPAN) | (coldest < _CLOUDY_VAPOUR)
+    is_cloudy = (warmest - coldest > _TEN_DEGREES) | (coldest < _CLOUDY_VAPOUR)
     extremes = _extremes(window, seen)
     yield (
         is_cloudy & (_lie_within(*extremes, _KELVIN) | _lie_within(*extremes, _CELSIUS)),

@@ -84,7 +84,7 @@ class Translator:
         if batch_size < 1:
             raise UserError(f"batch_size is {batch_size}. Give 1 or more.")
         given = read_frames(frames, SATELLITE_TYPES)
-        minutes = self._lead_minutes(given.times, given.frame_count)
+        minutes = self._lead_minutes(given.utc, given.frame_count)
         _, height, width, _ = given.images["ir107"].shape
         vil = np.empty((given.frame_count, 2 * height, 2 * width, 1), np.float32)
         for start in range(0, given.frame_count, batch_size):
@@ -110,10 +110,10 @@ class Translator:
         given = in_order_of_time(read_frames(support, IMAGE_TYPES))
         if not given.frame_count:
             raise UserError("The support set is empty. Give at least one frame, or predict without adapting.")
-        if given.times is None:
+        if given.utc is None:
             last_time, minutes = None, consecutive_minutes(given.frame_count)
         else:
-            last_time, minutes = given.times[-1], tf.constant((given.times - given.times[-1]) / _MINUTE, tf.float32)
+            last_time, minutes = given.utc[-1], tf.constant((given.utc - given.utc[-1]) / _MINUTE, tf.float32)
         usable = gate.frames_with_radar({**_admit(given.images), "minutes": minutes})
         if not len(usable["vil"]):
             return self

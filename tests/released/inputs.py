@@ -1,11 +1,13 @@
 """The inputs with which the runs in tests/released/format_1 were made. They must never change."""
 
 from datetime import datetime
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
 
+STORED = Path(__file__).with_name("format_1")
 TIMES = {
     "R1": datetime(2018, 3, 4, 5, 6),
     "R2": datetime(2018, 7, 8, 9, 10),

@@ -15,8 +15,8 @@ from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.training import TrainSettings
 from tests import commands
 from tests.released import inputs
+from tests.released.inputs import STORED
 
-STORED = Path(__file__).with_name("format_1")
 ROOT = Path(__file__).parents[2]
 
 SMALL = "--crop 32 --precision float32 --xla false --log_every 2"

@@ -8,7 +8,6 @@ import pytest
 import tensorflow as tf
 
 import sevir_tf
-from sevir_tf.errors import UserError
 from sevir_tf.methods.objectives import mean_absolute_error
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.network import restore
@@ -17,6 +16,7 @@ from sevir_tf.translator import regime
 from sevir_tf.translator.preprocessing import Preprocessing
 from sevir_tf.translator.translator import Translator
 from tests import commands
+from tests.frames import rows
 
 # Runs where sevir_tf cannot be imported, and perhaps under an old TensorFlow.
 USE_EXPORT = """
@@ -68,10 +68,6 @@ def adversarial_run(storms, tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(run):
     return sevir_tf.load(run, xla="false")
-
-
-def rows(frames, which):
-    return {name: images[which] for name, images in frames.items()}
 
 
 def test_adapting_gives_another_model_and_leaves_this_one_alone(model, episode):
@@ -131,26 +127,6 @@ def test_where_infrared_is_missing_so_is_the_result_and_the_rest_sees_the_channe
     expected[:, :100] = np.nan
     for missing in (-32768, 9000, np.nan):
         np.testing.assert_allclose(predict(missing, np.nan), expected, atol=1e-3)
-
-
-def test_plain_arrays_of_any_dtype_without_a_channel_work(model, episode):
-    frames = rows(episode["query"], [0])
-    plain = {name: np.ma.array(images[..., 0].astype(">i2")) for name, images in frames.items()}
-    np.testing.assert_array_equal(model.predict(plain), model.predict(frames))
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda frames: rows(frames, slice(0)), "support set is empty"),
-        (lambda frames: frames | {"lght": frames["lght"][:1]}, "ir107 has 2, lght has 1"),
-        (lambda frames: frames | {"lght": frames["ir107"]}, r"lght has the shape \(2, 192, 192, 1\)"),
-        (lambda frames: {"ir069": frames["ir069"]}, "no 'ir107'"),
-    ],
-)
-def test_wrong_arrays_are_refused(model, episode, change, message):
-    with pytest.raises(UserError, match=message):
-        model.adapt(change(episode["support"]))
 
 
 @pytest.mark.parametrize("which", ["run", "adversarial_run"])

@@ -8,12 +8,13 @@ import pytest
 import xarray as xr
 
 from sevir_tf import load
+from sevir_tf import predict as predict_event
 from sevir_tf.data.sevir.archive import find_event, open_archive
 from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.data.vil import vil_to_kg_per_m2
 from tests.commands import sevir_tf
 
-OBSERVED, SUPPORT, PREDICTED = range(3)
+OBSERVED, SUPPORT, PREDICTED, MISSING = range(4)
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +86,21 @@ def test_an_outage_is_filled_from_the_frames_before_it(predict, table, frames, m
     assert_holds(data.vil[20:25], model.adapt(part(frames, 18, 20)).predict(part(frames, 20, 25)))
     assert_holds(data.vil[25:], radar[25:])
     assert data.vil_observed[20:25].isnull().all()
+
+
+def test_a_frame_without_infrared_is_marked_as_missing(table, frames, model, storms, event, tmp_path):
+    clouds = frames["ir107"].copy()
+    clouds[30], clouds[31, :96] = -32768, -32768
+    shutil.copytree(storms / "data", tmp_path / "data", copy_function=os.symlink)
+    with h5py.File(tmp_path / "data/dropout.h5", "w") as file:
+        file["id"], file["ir107"] = np.array([event.id], "S"), clouds.transpose(3, 1, 2, 0)
+    table.loc[table.img_type == "ir107", ["file_name", "file_index"]] = "dropout.h5", 0
+    table.to_csv(tmp_path / "CATALOG.csv", index=False)
+    prediction = predict_event(model, sevir_data=tmp_path, event=event.id, xla=False)
+    data = prediction.to_xarray()
+    assert data.frame_role[29:32].values.tolist() == [PREDICTED, MISSING, PREDICTED]
+    assert data.vil[29:32].isnull().mean(["y", "x"]).values.tolist() == [0, 1, 0.5]
+    assert "frames 30, 31" in prediction._repr_html_()
 
 
 def test_an_event_without_radar_is_predicted_zero_shot(predict, table, frames, model, tmp_path):
