@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 # ruff: noqa: F405
 __all__ = [
+    "Evaluation",
     "Scene",
     "episodes",
     "errors",

@@ -53,6 +53,26 @@ def test_the_worked_example_and_a_reset():
         assert np.isnan(metric.result())
 
 
+@pytest.mark.parametrize("kind", [CSI, POD, SUCR])
+def test_early_stopping_knows_that_higher_is_better(kind):
+    model, metric = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]), kind(74)
+    model.compile("sgd", "mae", metrics=[metric])
+    model.compute_metrics(None, np.ones((1, 1)), np.ones((1, 1)))
+    stopping = keras.callbacks.EarlyStopping(f"val_{metric.name}", patience=9)
+    stopping.set_model(model)
+    for epoch, value in enumerate([0.2, 0.5, 0.3]):
+        stopping.on_epoch_end(epoch, {stopping.monitor: value})
+    assert stopping.best == 0.5
+
+
+def test_a_nan_prediction_is_no_miss():
+    metric = CSI()
+    metric.update_state([80, 255], [80, np.nan])
+    assert float(metric.result()) == 1
+    metric.update_state([80], [np.nan])
+    assert np.isnan(metric.result())
+
+
 def test_weights_are_refused():
     with pytest.raises(ValueError, match="takes no weights"):
         CSI().update_state([80], [80], sample_weight=[2])

@@ -1,5 +1,6 @@
 """The report's charts: the performance diagram, skill by lead time, and skill by scale."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,31 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sevir_tf.data.vil import THRESHOLDS
-from sevir_tf.reports.colours import SYSTEM_COLOURS
-from sevir_tf.reports.wording import SYSTEM_NAMES, score_name
-from sevir_tf.verification import fractions, scores
-from sevir_tf.verification.result import Evaluation
+from sevir_tf.verification import contingency, fractions, scores
+from sevir_tf.verification.result import Results
+from sevir_tf.verification.systems import SYSTEMS
 
-_MARKERS = {"adapted": "o", "zero_shot": "s", "persistence": "^"}
+_BY_LEAD = ("mean_csi", "csi74", "csi133", "mae")
 _GUIDE = "#8a94a0"
 
 
-def draw_performance(evaluation: Evaluation) -> Figure:
-    """Roebber's (2009) diagram, with one point for each system and threshold."""
+def draw_all(results: Results) -> dict[str, Figure]:
+    """Draw every chart that the results have the scores for, by name."""
+    figures = {"leads": draw_leads(results)} if results.has_leads else {}
+    figures["performance"] = draw_performance(results)
+    if "ssim" in results.summary:
+        figures["scales"] = draw_scales(results)
+    return figures
+
+
+def draw_performance(results: Results) -> Figure:
+    """Draw Roebber's (2009) diagram, with one point for each system and threshold."""
     figure = Figure(figsize=(5.6, 5.9), layout="constrained")
     axis = figure.subplots()
     _draw_performance_guides(axis)
-    for system, table in _own_scores(evaluation).items():
+    for system, table in _own_scores(results).items():
         x, y = (table.loc[[f"{name}{threshold}" for threshold in THRESHOLDS]] for name in ("sucr", "pod"))
-        colour = SYSTEM_COLOURS[system]
+        colour = SYSTEMS[system].colour
         axis.hlines(y.value, x.low, x.high, colour, linewidth=0.8, alpha=0.4)
         axis.vlines(x.value, y.low, y.high, colour, linewidth=0.8, alpha=0.4)
         axis.plot(x.value.to_numpy(), y.value.to_numpy(), **_style(system))
@@ -33,37 +42,38 @@ def draw_performance(evaluation: Evaluation) -> Figure:
             if pod > 0.03:  # Along the bottom edge, labels would only cover each other.
                 axis.annotate(str(threshold), (sucr, pod), (6, -6), textcoords="offset points", color=colour, size=8)
     axis.set(xlim=(0, 1), ylim=(0, 1), aspect=1, xlabel="Success ratio (SUCR)", ylabel="Probability of detection (POD)")
-    return _with_legend(figure, evaluation)
+    return _with_legend(figure, results)
 
 
-def draw_leads(evaluation: Evaluation) -> Figure:
-    figure, axes = _three_panels()
-    leads = evaluation.by_lead()
-    for axis, score in zip(axes, ("csi74", "csi133", "mae"), strict=True):
-        for system, table in leads.groupby("system", sort=False):
-            axis.plot(table.minutes, table[score], **_style(system))
-        axis.set(title=score_name(score), xlabel="Minutes since the last radar frame", xlim=(0, None))
+def draw_leads(results: Results) -> Figure:
+    """Draw each system's skill against the minutes since the last radar frame."""
+    figure, axes = _panels(len(_BY_LEAD))
+    for axis, score in zip(axes, _BY_LEAD, strict=True):
+        for system, table in results.by_lead.groupby("system", sort=False):
+            axis.plot(table.minutes, table[score], markevery=math.ceil(len(table) / 12), **_style(system))
+        axis.set(title=scores.SCORES[score].title, xlabel="Minutes since the last radar frame", xlim=(0, None))
         axis.set_ylim(0, None if score == "mae" else 1)
         axis.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 5, 10], integer=True))
-    axes[-1].set_title("MAE in VIL codes (lower is better)")
-    return _with_legend(figure, evaluation)
+    axes[-1].set_title("MAE in codes (lower is better)")
+    return _with_legend(figure, results)
 
 
-def draw_scales(evaluation: Evaluation) -> Figure:
-    figure, axes = _three_panels()
-    sums = scores.sum_by(evaluation.tallies, "system")
+def draw_scales(results: Results) -> Figure:
+    """Draw each system's fractions skill score against the size of the window."""
+    figure, axes = _panels(len(fractions.THRESHOLDS))
+    sums = scores.sum_by(results.tallies, "system")
     for axis, threshold in zip(axes, fractions.THRESHOLDS, strict=True):
-        for system, table in _own_scores(evaluation).items():
+        for system, table in _own_scores(results).items():
             fss = table.loc[[fractions.column("fss", threshold, scale) for scale in fractions.SCALES]]
-            axis.fill_between(fractions.SCALES, fss.low, fss.high, color=SYSTEM_COLOURS[system], alpha=0.13, lw=0)
+            axis.fill_between(fractions.SCALES, fss.low, fss.high, color=SYSTEMS[system].colour, alpha=0.13, lw=0)
             axis.plot(fractions.SCALES, fss.value.to_numpy(), **_style(system))
-        counts = scores.counts_at(sums, threshold)
+        counts = contingency.counts_at(sums, threshold)
         observed_share = ((counts.hits + counts.misses) / sums.pixels).iloc[0]
         axis.axhline(0.5 + observed_share / 2, color=_GUIDE, linestyle="--", linewidth=1)
         axis.set(title=f"FSS {threshold}", xlabel="Side of the window (km)", xscale="log", ylim=(0, 1))
         axis.set_xticks(fractions.SCALES, map(str, fractions.SCALES))
         axis.minorticks_off()
-    return _with_legend(figure, evaluation)
+    return _with_legend(figure, results)
 
 
 def _draw_performance_guides(axis: Axes) -> None:
@@ -77,28 +87,38 @@ def _draw_performance_guides(axis: Axes) -> None:
         axis.annotate(f"{bias:g}", end, (3, 3), textcoords="offset points", color=_GUIDE, size=8)
 
 
-def _own_scores(evaluation: Evaluation) -> dict[str, pd.DataFrame]:
-    """Each system's `value, low, high` by score."""
-    own = evaluation.intervals[evaluation.intervals.baseline == ""]
+def _own_scores(results: Results) -> dict[str, pd.DataFrame]:
+    """Return each system's `value, low, high` by score."""
+    own = results.intervals[results.intervals.baseline == ""]
     return {system: table.set_index("score") for system, table in own.groupby("system", sort=False)}
 
 
-def _three_panels() -> tuple[Figure, list[Axes]]:
+def _panels(count: int) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(11, 3.5), layout="constrained")
-    for axis in figure.subplots(1, 3):
+    for axis in figure.subplots(1, count):
         axis.spines[["top", "right"]].set_visible(False)
         axis.grid(axis="y", color="#e6e9ed")
     return figure, figure.axes
 
 
-def _style(system: str) -> dict[str, Any]:
-    colour, marker = SYSTEM_COLOURS[system], _MARKERS[system]
-    return {"label": SYSTEM_NAMES[system], "color": colour, "marker": marker, "markersize": 4.5, "clip_on": False}
+def _style(name: str) -> dict[str, Any]:
+    system = SYSTEMS[name]
+    line = {"label": system.title, "color": system.colour, "linestyle": "--" if system.is_baseline else "-"}
+    return line | {"marker": system.marker, "markersize": 4, "clip_on": False}
 
 
-def _with_legend(figure: Figure, evaluation: Evaluation) -> Figure:
+def _with_legend(figure: Figure, results: Results) -> Figure:
     """The legend says "simulated", so that the word travels with a chart that is copied from the page."""
-    title = evaluation.caveat or None
+    title = results.caveat or None
     lines, names = figure.axes[0].get_legend_handles_labels()
-    figure.legend(lines, names, loc="outside lower center", ncols=3, frameon=False, title=title, title_fontsize=8)
+    figure.legend(
+        lines,
+        names,
+        loc="outside lower center",
+        ncols=len(names),
+        frameon=False,
+        title=title,
+        title_fontsize=8,
+        columnspacing=1,
+    )
     return figure

@@ -1,17 +1,42 @@
-"""The verification report: one self-contained HTML page."""
+"""The verification report: one self-contained HTML page, and a summary of it for notebooks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jinja2
 
+from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.reports import charts, figures, wording
-from sevir_tf.reports.colours import SYSTEM_COLOURS
-from sevir_tf.verification import bootstrap, examples
-from sevir_tf.verification.result import PROTOCOLS, Evaluation, lead_minutes
+from sevir_tf.verification import bootstrap
+from sevir_tf.verification.examples import STORM_PIXELS, Example
+from sevir_tf.verification.result import PROTOCOLS, Results
+from sevir_tf.verification.scores import SCORES
+from sevir_tf.verification.systems import SYSTEMS, compared_pairs
+
+_KEY_SCORES = ("mean_csi", "mae", "csi16", "csi74", "csi133", "hss74", "fss74_16km", "ssim")
 
 
-def render(evaluation: Evaluation) -> str:
+def render(results: Results, examples: Sequence[Example] = ()) -> str:
+    """Return the whole page. The results must have the spatial scores."""
+    # With fewer than three events, one of them has several ranks. It is shown once, under the last.
+    shown = {(each.choice.id, each.choice.frame): each for each in examples}.values()
+    return _render(
+        "report.html",
+        results,
+        types=_types(results) if results.has_events else [],
+        charts={name: figures.as_data_url(figure, "svg") for name, figure in charts.draw_all(results).items()},
+        pictures=[_picture(example, results) for example in shown],
+    )
+
+
+def render_summary(results: Results) -> str:
+    """Return the headline, the main scores and the chart of lead times, as HTML that styles nothing around it."""
+    chart = figures.as_data_url(charts.draw_leads(results), "svg") if results.has_leads else None
+    return _render("summary.html", results, chart=chart)
+
+
+def _render(template: str, results: Results, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("sevir_tf", "reports"),
         autoescape=True,
@@ -19,47 +44,33 @@ def render(evaluation: Evaluation) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(score_name=wording.score_name, number=wording.number)
-    summary = evaluation.summary()
-    drawn = {"performance": charts.draw_performance(evaluation), "scales": charts.draw_scales(evaluation)}
-    if evaluation.has_leads:
-        drawn["leads"] = charts.draw_leads(evaluation)
-    return templates.get_template("report.html").render(
-        evaluation=evaluation,
-        protocol=PROTOCOLS[evaluation.protocol],
-        frames=summary.frames[0],
-        systems=list(summary.system),
-        names=wording.SYSTEM_NAMES,
-        colours=SYSTEM_COLOURS,
+    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number)
+    return templates.get_template(template).render(
+        results=results,
+        findings=wording.Findings(results),
+        protocol=PROTOCOLS[results.identity.protocol],
+        systems={name: SYSTEMS[name] for name in results.systems},
+        pairs=compared_pairs(results.systems),
+        key_scores=[name for name in _KEY_SCORES if name in results.summary],
         thresholds=THRESHOLDS,
         bootstrap=bootstrap,
-        storm_pixels=examples.STORM_PIXELS,
-        estimates={
-            (row.system, row.baseline, row.score): wording.Estimate(
-                row.score, row.baseline, row.value, row.low, row.high
-            )
-            for row in evaluation.intervals.itertuples()
-        },
-        types=_types(evaluation) if evaluation.events else [],
-        charts={name: figures.as_data_url(figure, "svg") for name, figure in drawn.items()},
-        pictures=[_picture(example, evaluation) for example in evaluation.examples],
+        storm_area=STORM_PIXELS * PIXEL_KM["vil"] ** 2,
+        **values,
     )
 
 
-def _types(evaluation: Evaluation) -> list[dict[str, Any]]:
-    """The commonest first."""
-    table = evaluation.by_type().sort_values(["events", "event_type"], ascending=[False, True])
+def _types(results: Results) -> list[dict[str, Any]]:
+    """List the event types, the commonest first."""
+    table = results.by_type.sort_values(["events", "event_type"], ascending=[False, True])
     return [
         {"name": name, "events": rows.events.iloc[0], "scores": rows.set_index("system").to_dict("index")}
         for name, rows in table.groupby("event_type", sort=False)
     ]
 
 
-def _picture(example: examples.Example, evaluation: Evaluation) -> dict[str, Any]:
-    choice = example.choice
+def _picture(example: Example, results: Results) -> dict[str, Any]:
     return {
-        "choice": choice,
-        "event": next((event for event in evaluation.events if event.id == choice.id), None),
-        "minutes": lead_minutes(choice.frame, example.case.first_frame) if evaluation.has_leads else None,
-        "url": figures.as_data_url(figures.draw_example(example, evaluation.simulated_data)),
+        "choice": example.choice,
+        "event": next((event for event in results.held_out.events if event.id == example.choice.id), None),
+        "url": figures.as_data_url(figures.draw_example(example, results)),
     }

@@ -11,17 +11,18 @@ Protocol = Literal["few_shot", "all_frames", "thesis"]
 
 
 class EvaluateSettings(ArchiveSettings):
-    model: Location
+    model: Location | None
     """A run's folder, whose best checkpoint is scored, or a Keras 2 .h5 file of the official U-Net."""
     test_data: Location | None = None
     """A flat file such as synrad_testing.h5, in place of --sevir_data. All its frames are scored, zero-shot."""
     output: Location | None = None
     """FILE.csv, with FILE.html and FILE_{events,intervals,leads}.csv beside it. If not given, SUBSET_PROTOCOL.csv in
-    the run, or MODEL_SUBSET_PROTOCOL.csv in the working directory for an .h5 file."""
+    the run, or MODEL_SUBSET_PROTOCOL.csv in the working directory for an .h5 file. Other scores are never replaced:
+    one of the two sets gets an id added to its name."""
     report: bool = True
     """false skips the page and the spatial scores (SSIM and FSS), as sweeps do."""
     protocol: Protocol = "few_shot"
-    """few_shot pools the query frames; all_frames scores all 49, zero-shot; thesis averages over events."""
+    """few_shot pools the query frames; all_frames scores every frame, zero-shot; thesis averages over events."""
     subset: Literal["test", "validation"] = "test"
     """Choose among models on validation, and keep test for the end."""
     split: SplitMethod | None = None
@@ -33,7 +34,10 @@ class EvaluateSettings(ArchiveSettings):
     n_support: Count | None = None
     """Frames to adapt on; the run's own number if not given."""
     n_query: Count | None = None
-    """Frames to score after those; the run's own number if not given."""
+    """Frames to score after those; the run's own number if not given. 36 are three hours."""
+    outage_frame: Count | None = None
+    """The first frame without radar, counting from 0. The support frames come just before it; if not given, they are
+    an event's first."""
     inner_lr: Annotated[float, Field(ge=0)] | None = None
     """The rate at which the adapted system adapts; the run's own if not given. Tune it on --subset validation."""
     inner_steps: Annotated[int, Field(ge=1, le=20)] | None = None
@@ -45,8 +49,14 @@ class EvaluateSettings(ArchiveSettings):
 
     @property
     def adaptation(self) -> dict[str, float]:
-        """Those of the run's settings that are replaced."""
+        """The settings of adaptation that replace the run's own."""
         return self.model_dump(include={"inner_lr", "inner_steps"}, exclude_none=True)
+
+    @property
+    def is_default(self) -> bool:
+        """Whether all of the subset's events are scored, in the model's own split and frames."""
+        choices = {"split", "split_seed", "num_test", "n_support", "n_query", "outage_frame"}
+        return not self.model_dump(include=choices, exclude_none=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -62,10 +72,16 @@ class EvaluateSettings(ArchiveSettings):
                 f"--protocol {self.protocol} needs events, and the flat file {self.test_data} has none. "
                 "Leave --protocol out, or give --sevir_data."
             )
-        if self.protocol == "all_frames" and self.adaptation:
-            name, value = next(iter(self.adaptation.items()))
+        of_an_outage = self.model_dump(include={"inner_lr", "inner_steps", "outage_frame"}, exclude_none=True)
+        if self.protocol == "all_frames" and of_an_outage:
+            name, value = next(iter(of_an_outage.items()))
             raise UserError(
                 f"--{name} {value} has no effect, since nothing adapts with --protocol all_frames or --test_data. "
                 "Leave it out."
+            )
+        if self.outage_frame and self.n_support and self.n_support > self.outage_frame:
+            raise UserError(
+                f"--n_support {self.n_support} frames do not fit before --outage_frame {self.outage_frame}. "
+                "Give fewer frames, or a later outage."
             )
         return self

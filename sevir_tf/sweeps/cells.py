@@ -14,7 +14,7 @@ from sevir_tf.settings.run import RunSettings
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.scored import DIVERGED
 from sevir_tf.system import outputs
-from sevir_tf.verification.files import is_stale, scores_file
+from sevir_tf.verification.stored import scores_for
 
 Status = Literal["waiting", "started", "finished", "diverged"]
 
@@ -47,11 +47,7 @@ class Scoring(Stage):
 
     @property
     def finished(self) -> bool:
-        scores = scores_file(self.folder, self.settings.subset, self.settings.protocol)
-        if not (super().finished and scores.is_file()) or is_stale(scores):
-            return False
-        # Scores that are newer than the receipt come from an `evaluate` by hand, with settings of its own.
-        return scores.stat().st_mtime_ns <= self.receipt.stat().st_mtime_ns
+        return super().finished and scores_for(self.settings) is not None
 
 
 @dataclass(frozen=True)

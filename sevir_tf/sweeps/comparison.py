@@ -12,6 +12,7 @@ import pandas as pd
 from sevir_tf.errors import UserError
 from sevir_tf.settings.comparison import Systems
 from sevir_tf.sweeps.scored import Entry, Results, assignment
+from sevir_tf.verification.scores import SCORES
 
 _OF_A_MODEL = ("adapted", "zero_shot")
 _CHOOSE_VALIDATION = ("sevir_data", "sevir_catalog", "split", "split_seed", "num_validation", "n_support", "n_query")
@@ -35,10 +36,7 @@ def compare(entries: Sequence[Entry], subset: str, protocol: str, systems: Syste
         raise UserError(f"All {len(entries)} runs diverged, so there is nothing to compare. Try a lower lr.")
     _check_same_cases(results)
     first = next(iter(results.values())).scores
-    numbers = first.select_dtypes("number").columns.drop(
-        ["events", "frames", "inner_lr", "inner_steps"], errors="ignore"
-    )
-    metrics = [name for name in numbers if all(name in each.scores for each in results.values())]
+    metrics = [name for name in SCORES if all(name in each.scores for each in results.values())]
 
     rows, curves = [], {}
     for label, group in groups.items():

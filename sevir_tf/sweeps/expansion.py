@@ -17,7 +17,6 @@ from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.cells import Cell
 from sevir_tf.sweeps.grid import Grid, Values
 from sevir_tf.sweeps.scored import assignment
-from sevir_tf.verification.files import scores_file
 
 _MAX_NAME_BYTES = 200
 
@@ -75,9 +74,7 @@ def _cell(grid: Grid, variant: str, point: Values, seed: Any, logdir: Path, data
     evaluate = parse(EvaluateSettings, "evaluate.", {"report": False, "xla": train.xla}, {"model": run, "output": None})
     for name in evaluate.adaptation:
         raise UserError(f"A sweep scores each run with its own {name}. Set train's {name} in place of evaluate's.")
-    # Named outright, since the grid decides how many events are scored, whatever was scored before.
-    scores = scores_file(run, evaluate.subset, evaluate.protocol)
-    return Cell(label, pretrain, train, evaluate.model_copy(update={"output": scores}))
+    return Cell(label, pretrain, train, evaluate)
 
 
 def _stage_values(layers: Sequence[Values], prefix: str, folder: Path) -> Values:

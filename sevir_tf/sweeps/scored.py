@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from sevir_tf.errors import UserError
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION
 from sevir_tf.settings.formats import CONFIG, SPLITS
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.training import TrainSettings
-from sevir_tf.verification.files import events_file, is_stale, read_scores, scores_file
+from sevir_tf.verification.stored import find_scores
 
 DIVERGED = "diverged.txt"
 """In a run that a sweep has given up, with the reason."""
@@ -20,7 +19,6 @@ LABEL = "sweep_label.txt"
 """Beside the runs of a sweep that differ only in seed, with their name."""
 
 _INCIDENTAL = {"logdir", "seed", "log_every", "checkpoint_every", "verbosity"}
-_CASE = ["id", "first_frame", "frames", "pixels", "hits16", "misses16"]
 
 
 @dataclass(frozen=True)
@@ -64,21 +62,8 @@ class Results:
 
     @classmethod
     def read(cls, run: Path, subset: str, protocol: str) -> "Results":
-        path = scores_file(run, subset, protocol)
-        remedy = f"Run `sevir-tf evaluate --model {run} --subset {subset} --protocol {protocol}`."
-        if not path.is_file():
-            raise UserError(f"{run} has no {path.name}. {remedy} For other scores, give --subset or --protocol.")
-        if is_stale(path):
-            raise UserError(f"{path} is older than the run's best checkpoint. {remedy}")
-        scores = read_scores(path, ["system", "mae", "events", "frames", "protocol", "split", "data"], remedy)
-        if set(scores.protocol) != {protocol}:
-            raise UserError(f"{path} holds scores of the {scores.protocol[0]} protocol, not {protocol}. {remedy}")
-        events = read_scores(events_file(path), _CASE, remedy)
-        cases = events[_CASE[:4]].assign(wet=events.hits16 + events.misses16).itertuples(index=False, name=None)
-        curve = (
-            read_scores(run / VALIDATION, ["step", "mae"], "Repeat the run's `train` command.").set_index("step").mae
-        )
-        return cls(scores.set_index("system"), frozenset(cases), curve)
+        stored = find_scores(run, subset, protocol)[0]
+        return cls(stored.table, stored.cases, pd.read_csv(run / VALIDATION, index_col="step").mae)
 
 
 def run_tables(run: Path) -> list[Path]:

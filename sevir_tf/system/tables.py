@@ -12,8 +12,12 @@ _FORMULA = r"'*[-+=@\t\r]"
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text."""
-    outputs.write_text(path, table.map(_as_text).to_csv(index=False, lineterminator="\n"))
+    outputs.write_text(path, csv_text(table))
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """Return the table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return table.map(_as_text).to_csv(index=False, lineterminator="\n")
 
 
 def unescaped(column: pd.Series) -> pd.Series:

@@ -5,36 +5,38 @@ import pandas as pd
 from scipy import special
 
 from sevir_tf.verification import scores
+from sevir_tf.verification.systems import compared_pairs
 
 RESAMPLES = 2000
 FEWEST_DAYS = 6
-"""With fewer, there are no intervals."""
+"""With fewer days than this, there are no intervals."""
 AMPLE_DAYS = 30
-"""With fewer, intervals are rough."""
+"""With fewer days than this, the report calls the intervals rough."""
 
 _SEED = 0
 _MOST_UNDEFINED = 0.01
-_BASELINES = {"adapted": ("persistence", "zero_shot"), "zero_shot": ("persistence",)}
 
 
 def convective_day(times: pd.Series) -> pd.Series:
-    """Days begin at 12 UTC, since midnight UTC falls in the middle of America's evening storms."""
+    """Return each time's day. Days begin at 12 UTC, since midnight UTC cuts through America's evening storms."""
     return (times - pd.Timedelta(hours=12)).dt.floor("D")
 
 
 def intervals(tallies: pd.DataFrame, over_events: bool) -> pd.DataFrame:
-    """`system, baseline, score, value, low, high`: 95% intervals, of the score itself where `baseline` is empty and
-    else of the system's score minus the baseline's on the same resamples.
+    """Compute 95% intervals of every score, and of the differences between systems.
 
-    `tallies` has a `day` column, NaT if unknown. `over_events` is the thesis's protocol.
+    Args:
+        tallies: The sums of each frame and system, with a `day` column that is NaT where the day is unknown.
+        over_events: Whether to average the events' own scores, as the thesis does, in place of pooling.
+
+    Returns:
+        The columns `system, baseline, score, value, low, high`. Where `baseline` is empty, the row is about the
+        system's own score. Otherwise it is about that score minus the baseline's, on the same resamples.
     """
     days = pd.Index(tallies.day.dropna().unique()).sort_values()
     values = (scores.averaged_over_events if over_events else scores.pooled)(tallies)
     resampled = _resample(tallies, days, over_events) if len(days) >= FEWEST_DAYS else None
-    pairs = [(system, "") for system in values.index]
-    pairs += [
-        (system, other) for system in values.index for other in _BASELINES.get(system, ()) if other in values.index
-    ]
+    pairs = [(system, "") for system in values.index] + compared_pairs(list(values.index))
     tables = []
     for system, baseline in pairs:
         value = values.loc[system] - (values.loc[baseline] if baseline else 0)
@@ -46,7 +48,7 @@ def intervals(tallies: pd.DataFrame, over_events: bool) -> pd.DataFrame:
 
 
 def _resample(tallies: pd.DataFrame, days: pd.Index, over_events: bool) -> dict[str, pd.DataFrame]:
-    """Each system's scores, with one row for each resample."""
+    """Return each system's scores, with one row for each resample."""
     times_drawn = np.random.default_rng(_SEED).multinomial(len(days), np.full(len(days), 1 / len(days)), RESAMPLES)
 
     def summed(by_day: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +64,7 @@ def _resample(tallies: pd.DataFrame, days: pd.Index, over_events: bool) -> dict[
 
 
 def limits(resampled: pd.DataFrame, days: int) -> tuple[pd.Series, pd.Series]:
-    """Hesterberg's (2015) expanded percentiles: the plain 2.5% and 97.5% are too close together for few days."""
+    """Return Hesterberg's (2015) expanded percentiles. The plain 2.5% and 97.5% lie too close for few days."""
     tail = special.ndtr(np.sqrt(days / (days - 1)) * special.stdtrit(days - 1, 0.025))
     # A score that many resamples lack rests on a few days, however many there are in all.
     defined = resampled.isna().mean() <= _MOST_UNDEFINED

@@ -1,20 +1,25 @@
 """Choosing the frames that the report draws, by rule and not by eye."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case
 from sevir_tf.verification import scores
+from sevir_tf.verification.definition import Image
+from sevir_tf.verification.result import Results
 
 STORM_PIXELS = 100
-"""Of VIL 74 or more in the mean frame. A smaller storm's CSI is mostly chance."""
+"""The pixels of VIL 74 or more that a storm has in its mean frame. A smaller storm's CSI is mostly chance."""
 
 
 class Choice(NamedTuple):
     rank: str
-    """best, median or worst."""
+    """It is "best", "median" or "worst"."""
     id: str
     frame: int
     score: str
@@ -23,19 +28,23 @@ class Choice(NamedTuple):
 
 
 class Example(NamedTuple):
+    """The chosen frame of an event. Each image is (height, width), in stored units."""
+
     choice: Choice
-    case: Case
-    """With the chosen frame as its only query frame."""
-    predictions: Arrays
+    ir107: Image
+    vil: Image
+    predictions: dict[str, Image]
 
 
 def choose(tallies: pd.DataFrame, has_events: bool, last_frame: bool) -> list[Choice]:
-    """The first system's best, median and worst event, or frame if there are no events.
+    """Choose the first system's best, median and worst event, or frame if there are no events. They may be the same.
 
     Storms are ranked by CSI 74; without any, all are ranked by MAE. An event is shown at its `last_frame` with
     radar, or else at its stormiest.
     """
     own = tallies[(tallies.system == tallies.system.iloc[0]) & (tallies.pixels > 0)]
+    if own.empty:
+        return []
     own = own.assign(storm=own.hits74 + own.misses74, candidate=own.id if has_events else own.index)
     candidates = own.groupby("candidate")
     table = scores.scores(scores.sum_by(own, "candidate")).assign(storm=candidates.storm.mean())
@@ -43,13 +52,26 @@ def choose(tallies: pd.DataFrame, has_events: bool, last_frame: bool) -> list[Ch
     ranked = storms.csi74.sort_values(ascending=False, kind="stable") if len(storms) else table.mae.sort_values()
     places = {"best": 0, "median": len(ranked) // 2, "worst": len(ranked) - 1}
     choices = []
-    for rank in {0: [], 1: ["median"], 2: ["best", "worst"]}.get(len(ranked), list(places)):
-        frames = candidates.get_group(ranked.index[places[rank]])
+    for rank, place in places.items():
+        frames = candidates.get_group(ranked.index[place])
         shown = frames.loc[frames["frame" if last_frame else "storm"].idxmax()]
-        choices.append(Choice(rank, shown.id, int(shown.frame), ranked.name, ranked.iloc[places[rank]]))
+        choices.append(Choice(rank, shown.id, int(shown.frame), ranked.name, ranked.iloc[place]))
     return choices
 
 
-def only_frame(case: Case, frame: int) -> Case:
-    start = frame - case.first_frame
-    return case._replace(query=case.query[start : start + 1])
+def find_examples(results: Results, predict: Callable[[Case], Arrays]) -> list[Example]:
+    """Choose the examples, and predict their events once more, since keeping every prediction would fill the memory."""
+
+    @functools.lru_cache(maxsize=1)
+    def predicted(case_id: str) -> tuple[Case, Arrays]:
+        case = results.held_out.cases[case_id]()
+        return case, predict(case)
+
+    examples = []
+    for choice in choose(results.tallies, results.has_events, last_frame=results.has_leads):
+        case, predictions = predicted(choice.id)
+        frame = choice.frame - case.first_frame
+        ir107, vil = (np.array(case.query[name][frame, ..., 0]) for name in ("ir107", "vil"))
+        images = {system: np.array(frames[frame, ..., 0]) for system, frames in predictions.items()}
+        examples.append(Example(choice, ir107, vil, images))
+    return examples

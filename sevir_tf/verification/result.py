@@ -1,17 +1,17 @@
-"""All that an evaluation found, for its tables and its report."""
+"""All that an evaluation found, and the tables that follow from it."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from sevir_tf.data.channels import FRAME_SECONDS
-from sevir_tf.data.events import Event
-from sevir_tf.settings.evaluation import Protocol
 from sevir_tf.verification import bootstrap, scores
-from sevir_tf.verification.examples import Example
+from sevir_tf.verification.held_out import HeldOut
+from sevir_tf.verification.identity import Identity
+from sevir_tf.verification.systems import System
 
 PROTOCOLS = {
     "few_shot": "Every system on the same query frames, with counts pooled over all events and divided once.",
@@ -21,87 +21,120 @@ PROTOCOLS = {
 }
 
 
+class Subject(NamedTuple):
+    """The model or function that was scored."""
+
+    name: str
+    adaptation: str = ""
+    """What a model does with the support frames, in a phrase that follows "It"."""
+    step: int | None = None
+    """The training step of the checkpoint, if the weights come from one."""
+    simulated: bool = False
+    """Whether it is known to have been trained on simulated storms."""
+    is_function: bool = False
+
+    def describe(self, system: System) -> str:
+        """Say in whole sentences what a system was in this evaluation."""
+        if self.is_function and not system.is_baseline:
+            return f"The function {self.name}, which was never given the radar that it was scored on."
+        return f"{system.description} It {self.adaptation}." if system.name == "adapted" else system.description
+
+
 def lead_minutes(frame: int | pd.Series, first_query_frame: int | pd.Series) -> int | pd.Series:
-    """The time since the last support frame."""
+    """Return the minutes from the last support frame to `frame`."""
     return (frame - first_query_frame + 1) * FRAME_SECONDS // 60
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    model: Path
-    protocol: Protocol
-    split: str
-    """Which events, such as "test set of the date split"."""
-    simulated_data: bool
-    simulated_model: bool
-    """Whether the model was trained on simulated storms."""
+class Results:
+    subject: Subject
+    identity: Identity
+    held_out: HeldOut
     tallies: pd.DataFrame
-    events: Sequence[Event]
-    """Empty for a flat file, whose ids stand for blocks of frames."""
-    examples: Sequence[Example] = ()
-    inner_lr: float | None = None
-    inner_steps: int | None = None
-    """Both as the adapted system used them, and None without one."""
+    """One row of sums for each event, frame and system. For a flat file, an id stands for a block of frames."""
+
+    @property
+    def systems(self) -> Sequence[str]:
+        """The names of the systems that were scored. The first is the one that the report is about."""
+        return list(self.summary.system)
 
     @property
     def caveat(self) -> str:
-        """Goes with every score that owes anything to simulated storms, and is else empty."""
-        if self.simulated_data:
+        """The words that go with every score that owes anything to simulated storms. Otherwise it is empty."""
+        if self.held_out.simulated:
             return "Simulated storms"
-        return "Model trained on simulated storms" if self.simulated_model else ""
+        return "Model trained on simulated storms" if self.subject.simulated else ""
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.held_out.events)
 
     @property
     def has_leads(self) -> bool:
-        return self.protocol != "all_frames"
+        return self.identity.protocol != "all_frames"
 
     @property
     def days(self) -> int:
         return self._about_events.day.nunique()
 
-    def extent(self) -> str:
-        """How much was scored, such as "12 simulated events"."""
-        count, unit = (len(self.events), "event") if self.events else (self.summary().frames[0], "frame")
-        return f"{count:,} {'simulated ' if self.simulated_data else ''}{unit}{'' if count == 1 else 's'}"
-
+    @functools.cached_property
     def summary(self) -> pd.DataFrame:
-        """One row per system, with the labels that must travel with its scores."""
-        table = self._scores(self.tallies)
-        return table.assign(mean_csi=scores.mean_csi(table), inner_lr=self.inner_lr, inner_steps=self.inner_steps)
+        """One row for each system, with the labels that must travel with its scores."""
+        labels = ("inner_lr", "inner_steps", "n_support", "outage_frame", "n_query", "weights")
+        table = self._scores(self.tallies).assign(**{name: getattr(self.identity, name) for name in labels})
+        return table.assign(step=self.subject.step)
 
+    @functools.cached_property
     def by_lead(self) -> pd.DataFrame:
-        """One row per system and `minutes` since the last radar frame."""
+        """One row for each system and number of `minutes` since the last radar frame."""
         minutes = lead_minutes(self.tallies.frame, self.tallies.groupby("id").frame.transform("min"))
         return self._scores(self.tallies.assign(minutes=minutes), "minutes")
 
+    @functools.cached_property
     def by_type(self) -> pd.DataFrame:
-        """One row per system and `event_type`."""
+        """One row for each system and `event_type`."""
         return self._scores(self.tallies.join(self._about_events.event_type, on="id"), "event_type")
 
+    @functools.cached_property
     def by_event(self) -> pd.DataFrame:
         """The sums of each event and system, from which any pooling can be redone."""
         frames = self.tallies.groupby(["id", "system"], sort=False).frame.agg(first_frame="min", frames="size")
         table = frames.join(scores.sum_by(self.tallies, "id", "system")).assign(**self._labels()).reset_index()
-        return table.join(self._about_events[["time_utc", "event_type"]], on="id")
+        table = table.join(self._about_events[["time_utc", "event_type"]], on="id")
+        return table.assign(fingerprint=table.id.map(self.held_out.fingerprints))
 
     @functools.cached_property
     def intervals(self) -> pd.DataFrame:
-        """As `bootstrap.intervals` gives them."""
+        """The table of `bootstrap.intervals`, with the number of days."""
         tallies = self.tallies.join(self._about_events.day, on="id")
-        return bootstrap.intervals(tallies, over_events=self.protocol == "thesis").assign(
-            days=self.days or None, **self._labels()
-        )
+        table = bootstrap.intervals(tallies, over_events=self.identity.protocol == "thesis")
+        return table.assign(days=self.days or None, **self._labels())
+
+    @functools.cached_property
+    def left_out(self) -> pd.DataFrame:
+        """The `id` of each event that is in no score, or only partly, with the `reason`."""
+        events = self.by_event.drop_duplicates("id")
+        partly = events[events.unpredicted_pixels > 0]
+        empty = events[(events.pixels == 0) & (events.unpredicted_pixels == 0)]
+        tables = [
+            self.held_out.left_out[["id", "reason"]],
+            empty[["id"]].assign(reason="no radar in the scored frames"),
+            partly[["id"]].assign(reason="only the pixels that had no satellite image, and so no prediction"),
+        ]
+        return pd.concat(tables, ignore_index=True).assign(**self._labels())
 
     @functools.cached_property
     def _about_events(self) -> pd.DataFrame:
-        rows = [(event.id, event.time, event.event_type) for event in self.events]
+        rows = [(event.id, event.time, event.event_type) for event in self.held_out.events]
         table = pd.DataFrame(rows, columns=["id", "time_utc", "event_type"]).set_index("id")
         return table.assign(day=bootstrap.convective_day(pd.to_datetime(table.time_utc)))
 
     def _scores(self, tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
-        table = (scores.averaged_over_events if self.protocol == "thesis" else scores.pooled)(tallies, *keys)
+        pool = scores.averaged_over_events if self.identity.protocol == "thesis" else scores.pooled
         groups = tallies.groupby(["system", *keys])
-        events = groups.id.nunique() if self.events else None
-        return table.assign(events=events, frames=groups.size(), **self._labels()).reset_index()
+        events = groups.id.nunique() if self.has_events else None
+        return pool(tallies, *keys).assign(events=events, frames=groups.size(), **self._labels()).reset_index()
 
     def _labels(self) -> dict[str, str]:
-        return {"protocol": self.protocol, "split": self.split, "data": "simulated" if self.caveat else "SEVIR"}
+        identity, data = self.identity, "simulated" if self.caveat else "SEVIR"
+        return {"protocol": identity.protocol, "split": identity.split, "data": data, "evaluation": identity.id}

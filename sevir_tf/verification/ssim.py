@@ -6,15 +6,18 @@ filters as small matrix products, and filters the truth once for all predictions
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from sevir_tf.data.vil import has_radar
+from sevir_tf.verification.definition import Image, Score, Sums, divide
 
 Images = NDArray[np.float32]
+
+FRAMES = "ssim_frames"
+"""The sum that counts the frames which have an SSIM."""
 
 _POWERS = np.array([0.0448, 0.2856, 0.3001, 0.2363, 0.1333])
 _WINDOW, _SIGMA = 11, 1.5
@@ -22,8 +25,17 @@ _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 _SHORTEST_BLOCK = 14
 
 
-def multiscale_ssim(truth: NDArray[Any], predictions: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
-    """One value for each prediction. Images are VIL codes, square, with a side of 176 or more that 16 divides.
+def ssim_sums(truth: Image, predictions: Sequence[Image]) -> list[Sums]:
+    """Return each prediction's SSIM and a count of 1, or two zeros if the frame has too little radar for one."""
+    values = multiscale_ssim(truth, predictions)
+    return [{"ssim_sum": float(np.nan_to_num(value)), FRAMES: int(np.isfinite(value))} for value in values]
+
+
+SCORE = Score("ssim", "MS-SSIM", ssim_sums, lambda sums, _: divide(sums.ssim_sum, sums[FRAMES]), spatial=True)
+
+
+def multiscale_ssim(truth: Image, predictions: Sequence[Image]) -> NDArray[np.float64]:
+    """Return one value for each prediction. Images are VIL codes, square, with a side of 176 or more that 16 divides.
 
     Windows that touch missing truth are left out. The result is NaN if that leaves none at some scale.
     """
@@ -45,7 +57,7 @@ def multiscale_ssim(truth: NDArray[Any], predictions: Sequence[NDArray[Any]]) ->
 
 
 def _similarities(truth: Images, predictions: Sequence[Images], with_luminance: bool) -> list[Images]:
-    """Each prediction's similarity to the truth in every window."""
+    """Return each prediction's similarity to the truth in every window."""
     truth_mean = _blur(truth)
     truth_spread = _blur(truth * truth) - truth_mean * truth_mean + _C2
     maps = []
@@ -60,7 +72,7 @@ def _similarities(truth: Images, predictions: Sequence[Images], with_luminance: 
 
 
 def _blur(image: Images) -> Images:
-    """The Gaussian mean of every window that fits, as (blocks of columns, rows, columns of a block).
+    """Return the Gaussian mean of every window that fits, as (blocks of columns, rows, columns of a block).
 
     Only the mean over windows is wanted in the end, so they are never put back in order.
     """
@@ -72,7 +84,7 @@ def _blur(image: Images) -> Images:
 
 @functools.cache
 def _band(windows: int) -> Images:
-    """The (block + 10, block) matrix that filters a block of pixels. Short blocks multiply few zeros."""
+    """Return the (block + 10, block) matrix that filters a block of pixels. Short blocks multiply few zeros."""
     block = next(size for size in range(min(_SHORTEST_BLOCK, windows), windows + 1) if windows % size == 0)
     gaussian = np.exp(-0.5 * ((np.arange(_WINDOW) - _WINDOW // 2) / _SIGMA) ** 2)
     columns = [np.pad(gaussian / gaussian.sum(), (start, block - 1 - start)) for start in range(block)]

@@ -1,37 +1,105 @@
-"""The systems that are compared, all on the same frames."""
+"""The table of the systems that are compared, and their predictions for a case."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case
 from sevir_tf.data.vil import has_radar
+from sevir_tf.errors import UserError
 
 if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
-SYSTEMS = ("adapted", "zero_shot", "persistence")
+Baseline = Callable[[NDArray[Any], NDArray[Any], NDArray[Any]], NDArray[Any]]
+"""Takes the support frames' VIL codes, their minutes and the query frames' minutes, and returns the query's codes.
+Minutes count from the last support frame."""
 
 
-def predict(
-    translator: "Translator", case: Case, batch_size: int = 10, systems: Collection[str] = SYSTEMS
-) -> dict[str, NDArray[Any]]:
-    """The query frames' VIL codes by system. A case without support frames has only `zero_shot`."""
-    predictions = {}
-    if case.support and "adapted" in systems:
-        predictions["adapted"] = translator.adapt(case.support).predict(case.query, batch_size)
-    if "zero_shot" in systems:
-        predictions["zero_shot"] = translator.predict(case.query, batch_size)
-    if case.support and "persistence" in systems:
-        predictions["persistence"] = np.broadcast_to(last_observed(case.support["vil"]), case.query["vil"].shape)
-    return predictions
+@dataclass(frozen=True)
+class System:
+    name: str
+    """Its row in the tables."""
+    title: str
+    """Its name in charts and reports."""
+    description: str
+    colour: str
+    marker: str
+    baseline: Baseline | None = None
+    """How it predicts from the radar alone. It is None for a use of the model."""
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.baseline is not None
 
 
-def last_observed(vil: NDArray[Any]) -> NDArray[np.float32]:
-    """Each pixel's latest valid radar value, or 0 if it never had one."""
+def _persist(vil: NDArray[Any], minutes: NDArray[Any], leads: NDArray[Any]) -> NDArray[Any]:
     latest = np.zeros(vil.shape[1:], np.float32)
     for frame in vil:
         np.copyto(latest, frame, where=has_radar(frame))
-    return latest
+    return np.broadcast_to(latest, (len(leads), *latest.shape))
+
+
+def _extrapolate(vil: NDArray[Any], minutes: NDArray[Any], leads: NDArray[Any]) -> NDArray[Any]:
+    from sevir_tf.translator.extrapolation import extrapolate  # Reading stored scores must not start TensorFlow.
+
+    return extrapolate(vil, minutes, leads)
+
+
+SYSTEMS = {
+    system.name: system
+    for system in (
+        System("adapted", "Adapted", "The model, given the frames before the outage.", "#0b62b0", "o"),
+        System("zero_shot", "Zero-shot", "The model as trained, from the satellite alone.", "#d9730d", "s"),
+        System("persistence", "Persistence", "Each pixel's latest radar, unchanged.", "#5b6470", "^", _persist),
+        System(
+            "extrapolation",
+            "Extrapolation",
+            "The latest radar, moved along a field of motion that is estimated from the radar before the outage. "
+            "What flows in from outside the frame is clear.",
+            "#8e44ad",
+            "D",
+            _extrapolate,
+        ),
+    )
+}
+"""Every system by its name. Tables, intervals, charts and maps follow this order."""
+
+
+def compared_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Pair each use of the model with every system that follows it in `names`."""
+    return [
+        (name, other)
+        for position, name in enumerate(names)
+        for other in names[position + 1 :]
+        if not SYSTEMS[name].is_baseline
+    ]
+
+
+def predict(translator: "Translator", case: Case, batch_size: int = 10, systems: Collection[str] = SYSTEMS) -> Arrays:
+    """Return the model's VIL codes for the query frames, by system. Without support frames, only `zero_shot` is run."""
+    predictions = {}
+    query = case.query.without("vil")
+    try:
+        if case.support and "adapted" in systems:
+            predictions["adapted"] = translator.adapt(case.support).predict(query, batch_size)
+        if "zero_shot" in systems:
+            predictions["zero_shot"] = translator.predict(query, batch_size)
+    except UserError as error:
+        raise type(error)(f"In {case.id}: {error}") from error
+    return predictions
+
+
+def predict_baselines(case: Case) -> Arrays:
+    """Return each baseline's VIL codes for the query frames. A case without support frames has no baselines."""
+    if not case.support:
+        return {}
+    before, after = case.support.times, case.query.times
+    assert before is not None
+    assert after is not None
+    minutes, leads = ((times - before[-1]) / np.timedelta64(1, "m") for times in (before, after))
+    return {name: each.baseline(case.support["vil"], minutes, leads) for name, each in SYSTEMS.items() if each.baseline}

@@ -1,78 +1,91 @@
-"""Sums over each frame's pixels. Every score is computed from sums of these, so none depends on batching."""
+"""Sums over each frame's pixels. Every score is computed from totals of these, so none depends on batching."""
 
+import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case
-from sevir_tf.data.vil import THRESHOLDS, has_radar
+from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.system.parallel import read_ahead
-from sevir_tf.verification import contingency
-from sevir_tf.verification.fractions import fraction_sums
-from sevir_tf.verification.ssim import multiscale_ssim
+from sevir_tf.verification.definition import Image, Sums
+from sevir_tf.verification.scores import SCORES
 
 if TYPE_CHECKING:
     from sevir_tf.system.cluster import Cluster
 
-Row = dict[str, Any]
-
-KEYS = ["id", "system", "frame"]
+Columns = dict[str, list[Any]]
+"""A table as lists by column, which is small and can be sent between workers as JSON."""
 
 
 def tally_all(
     cluster: "Cluster",
     cases: Sequence[Callable[[], Case]],
     predict: Callable[[Case], Arrays],
-    on_done: Callable[[], object] = lambda: None,
     spatial: bool = False,
 ) -> pd.DataFrame:
-    """One row for each case, frame and system. Each device takes some cases, and every worker gets all rows."""
+    """Return one row of sums for each case, frame and system. Each device takes some cases, and all get every row."""
 
-    def tally_part(part: Iterable[Callable[[], Case]]) -> dict[str, list[Any]]:
-        columns = defaultdict(list)  # Far smaller than a dictionary for each row.
-        for case in read_ahead(operator.call, part, ahead=2):
-            for row in tally_case(case, predict(case), spatial):
-                for name, value in row.items():
-                    columns[name].append(value)
-            on_done()
-        return columns
+    def tally_part(part: Iterable[Callable[[], Case]]) -> list[Columns]:
+        return [tally_case(case, predict(case), spatial) for case in read_ahead(operator.call, part, ahead=2)]
 
-    parts = [pd.DataFrame(columns) for columns in cluster.divide(tally_part, cases) if columns]
-    return pd.concat(parts).sort_values("id", kind="stable", ignore_index=True)
+    return join_tallies(cluster.divide(tally_part, cases))
 
 
-def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Iterator[Row]:
-    """`predictions` are the query frames' VIL codes by system. `spatial` adds the sums of SSIM and FSS."""
-    for frame, images in enumerate(zip(case.query["vil"], *predictions.values(), strict=True), case.first_frame):
+def join_tallies(parts: Iterable[Iterable[Columns]]) -> pd.DataFrame:
+    """Join the cases that each device has tallied into one table, in the order of their ids."""
+    joined: Columns = defaultdict(list)
+    for part in parts:
+        for columns in part:
+            for name, values in columns.items():
+                joined[name] += values
+    return pd.DataFrame(joined).sort_values("id", kind="stable", ignore_index=True)
+
+
+def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Columns:
+    """Compute the sums of one case, with a row for each query frame and system.
+
+    Where the satellite is missing, a system may answer NaN. Those pixels are then left out for every system, and are
+    counted as `unpredicted_pixels`. Any other NaN makes that system's sums NaN, and is never taken for clear sky.
+
+    Args:
+        case: Its query frames hold the truth.
+        predictions: Each system's VIL codes, in the shape of the query's radar.
+        spatial: Whether to add the sums of SSIM and FSS, which are slow.
+    """
+    columns = defaultdict(list)
+    for index, images in enumerate(zip(case.query["vil"], *predictions.values(), strict=True)):
         truth, *predicted = (image[..., 0] for image in images)
-        extras = _spatial_sums(truth, predicted) if spatial else [{}] * len(predicted)
-        for system, image, extra in zip(predictions, predicted, extras, strict=True):
-            yield {"id": case.id, "system": system, "frame": frame, **tally_frame(truth, image), **extra}
+        unpredicted = np.isnan(predicted).any(axis=0) & has_radar(truth)
+        if unpredicted.any():
+            unpredicted &= ~_has_satellite(case, index)
+            truth = np.where(unpredicted, MISSING_VIL, truth)
+        for system, sums in zip(predictions, _tally_frame(truth, predicted, spatial), strict=True):
+            keys = {"id": case.id, "system": system, "frame": case.first_frame + index}
+            for name, value in (keys | sums | {"unpredicted_pixels": int(np.count_nonzero(unpredicted))}).items():
+                columns[name].append(value)
+    return dict(columns)
 
 
-def tally_frame(truth: NDArray[Any], prediction: NDArray[Any]) -> dict[str, float]:
+def _has_satellite(case: Case, index: int) -> Image:
+    from sevir_tf.translator import gate  # Reading stored scores must not start TensorFlow.
+
+    infrared = {name: case.query[name][index : index + 1].astype(np.float32) for name in ("ir069", "ir107")}
+    return np.asarray(gate.has_satellite(infrared))[0, ..., 0]
+
+
+def _tally_frame(truth: Image, predictions: Sequence[Image], spatial: bool) -> list[Sums]:
+    gaps = [np.isnan(image) for image in predictions]
+    filled = [np.where(gap, 0, image) if gap.any() else image for image, gap in zip(predictions, gaps, strict=True)]
+    functions = dict.fromkeys(score.sums for score in SCORES.values() if spatial or not score.spatial)
+    rows: list[Sums] = [{} for _ in predictions]
+    for function in functions:
+        for row, sums in zip(rows, function(truth, filled), strict=True):
+            row.update(sums)
     valid = has_radar(truth)
-    error = np.abs(np.subtract(prediction, truth, dtype=np.float32))
-    error[~valid] = 0
-    sums: dict[str, float] = {
-        "pixels": int(np.count_nonzero(valid)),
-        "absolute_error": float(error.sum()),
-        "squared_error": float(np.square(error).sum()),
-    }
-    for threshold in THRESHOLDS:
-        counts = contingency.count(truth, prediction, threshold, np.count_nonzero)
-        sums |= {f"{name}{threshold}": int(value) for name, value in counts._asdict().items()}
-    return sums
-
-
-def _spatial_sums(truth: NDArray[Any], predictions: Sequence[NDArray[Any]]) -> list[dict[str, float]]:
-    return [
-        {"ssim_sum": float(np.nan_to_num(ssim)), "ssim_frames": int(np.isfinite(ssim)), **fractions}
-        for ssim, fractions in zip(multiscale_ssim(truth, predictions), fraction_sums(truth, predictions), strict=True)
-    ]
+    return [dict.fromkeys(row, math.nan) if (gap & valid).any() else row for row, gap in zip(rows, gaps, strict=True)]

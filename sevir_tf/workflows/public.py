@@ -2,6 +2,8 @@
 
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.vil import kg_per_m2_to_vil, vil_to_kg_per_m2
+from sevir_tf.reports.evaluation import Evaluation
+from sevir_tf.workflows.evaluate import evaluate
 from sevir_tf.workflows.export import export
 from sevir_tf.workflows.loading import episodes, load, read_event
 from sevir_tf.workflows.predict import predict
@@ -10,8 +12,10 @@ from sevir_tf.workflows.simulate import simulate
 from sevir_tf.workflows.train import train
 
 __all__ = [
+    "Evaluation",
     "Scene",
     "episodes",
+    "evaluate",
     "export",
     "kg_per_m2_to_vil",
     "load",

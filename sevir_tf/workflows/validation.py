@@ -42,16 +42,13 @@ class Validator:
             try:
                 predictions = systems.predict(translator, case, systems=[self._system])
             except DivergedError as error:  # Not raised, since other workers are waiting for this one's rows.
-                logger.warning("In validation event %s: %s", case.id, error)
+                logger.warning("Validation failed. %s", error)
                 return {self._system: np.full(case.query["vil"].shape, np.nan, np.float32)}
             if not pictures:
                 pictures[case.id] = panel(case.query["ir107"][-1], predictions[self._system][-1], case.query["vil"][-1])
             return predictions
 
         tallies = tally_all(self._cluster, self._cases, predict)
-        table = scores.pooled(tallies)
-        row = table.assign(mean_csi=scores.mean_csi(table)).iloc[0]
-        if tallies.absolute_error.isna().any():
-            row[:] = np.nan  # A model that has diverged must never count as the best.
+        row = scores.pooled(tallies).iloc[0]  # All NaN for a model that has diverged, which is then never the best.
         error = row.mae if self._settings.best_by == "mae" else -row.mean_csi
         return Validation(float(error), row.to_dict(), next(iter(pictures.values()), None))

@@ -1,19 +1,22 @@
 """Radar images and tallies for the tests of scores, and the same scores from the `scores` package."""
 
+import dataclasses
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy import ndimage
 from scores.categorical import BinaryContingencyManager
 from scores.spatial import fss_2d
 
-from sevir_tf.data.episodes import Case
+from sevir_tf.data.episodes import Case, EpisodeShape
 from sevir_tf.data.events import Event
-from sevir_tf.verification.result import Evaluation
-from sevir_tf.verification.tally import tally_case
+from sevir_tf.verification.held_out import HeldOut
+from sevir_tf.verification.identity import Identity
+from sevir_tf.verification.result import Results, Subject
+from sevir_tf.verification.tally import join_tallies, tally_case
+
+SUBJECT = Subject("run", "takes no gradient step", step=1200)
 
 
 def radar_pair(seed, frames=2, size=192):
@@ -26,22 +29,33 @@ def radar_pair(seed, frames=2, size=192):
 
 
 def tallies_of(events, spatial=False):
-    """`events` maps each id to its truth and its predictions by system."""
-    return pd.DataFrame(
-        row
-        for event_id, (truth, predictions) in events.items()
-        for row in tally_case(Case(event_id, 10, None, {"vil": truth}), predictions, spatial)
-    )
+    """`events` maps each id to its truth and its predictions by system. The satellite is whole."""
+    cases = []
+    for event_id, (truth, predictions) in events.items():
+        satellite = dict.fromkeys(("ir069", "ir107"), np.zeros((len(truth), 1, 1, 1), "int16"))
+        cases.append(tally_case(Case(event_id, 10, None, satellite | {"vil": truth}), predictions, spatial))
+    return join_tallies([cases])
 
 
-def evaluation_of(tallies, hours_apart=24, types=("Hail",), protocol="few_shot", **fields):
+def results_of(tallies, hours_apart=24, types=("Hail",), subject=SUBJECT, identity=None, **held_out):
+    """`identity` and `held_out` replace fields of the Identity and of the HeldOut."""
     events = [
         Event(event_id, datetime(2019, 7, 1, 18) + n * timedelta(hours=hours_apart), types[n % len(types)], 0, {})
         for n, event_id in enumerate(tallies.id.unique())
     ]
-    fields = {"model": Path("run"), "split": "test set", "events": events} | fields
-    fields = {"simulated_data": False, "simulated_model": False} | fields
-    return Evaluation(protocol=protocol, tallies=tallies, **fields)
+    defaults = {
+        "cases": {},
+        "events": events,
+        "shape": EpisodeShape(10, 2),
+        "protocol": "few_shot",
+        "split": "test set",
+        "simulated": False,
+        "files": [],
+        "fingerprints": {event.id: "data" for event in events},
+    }
+    held_out = HeldOut(**defaults | held_out)
+    identity = dataclasses.replace(Identity.of(held_out, None), **{"weights": "first"} | (identity or {}))
+    return Results(subject, identity, held_out, tallies)
 
 
 def reference_scores(truth, prediction, threshold):

@@ -6,11 +6,17 @@ import pandas as pd
 import pytest
 
 from sevir_tf.errors import UserError
+from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.settings.evaluation import EvaluateSettings
-from sevir_tf.verification.files import ScoreFiles
+from sevir_tf.translator.extrapolation import extrapolate
+from sevir_tf.translator.translator import Translator
+from sevir_tf.verification.stored import find_scores, scores_for
+from sevir_tf.workflows.evaluate import evaluate
 from sevir_tf.workflows.loading import episodes, load
 from tests.commands import sevir_tf
 from tests.verification.samples import reference_fss, reference_scores
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +43,11 @@ def test_scores_equal_the_scores_package_on_the_librarys_predictions(evaluated, 
         "adapted": [model.adapt(each["support"]).predict(each["query"]) for each in storms],
         "zero_shot": [model.predict(each["query"]) for each in storms],
         "persistence": [each["support"]["vil"][[-1, -1]] for each in storms],
+        "extrapolation": [extrapolate(each["support"]["vil"], [-5, 0], [5, 10]) for each in storms],
     }
     table = read_scores(evaluated / "scores.csv")
     assert list(table.index) == list(predictions)
-    assert table[["events", "frames", "data"]].to_numpy().tolist() == [[2, 4, "simulated"]] * 3
+    assert table[["events", "frames", "data"]].to_numpy().tolist() == [[2, 4, "simulated"]] * 4
     for system, parts in predictions.items():
         prediction = np.concatenate(parts)
         expected = reference_scores(truth, prediction, 16) | reference_scores(truth, prediction, 74)
@@ -64,7 +71,7 @@ def test_another_batch_size_and_inner_rate_without_the_report(evaluated, storms,
     assert {path.name for path in tmp_path.iterdir()} == {"s.csv", "s_events.csv", "s_intervals.csv", "s_leads.csv"}
     usual, table = read_scores(evaluated / "scores.csv"), read_scores(tmp_path / "s.csv")
     assert {name[:3] for name in usual if name not in table} == {"ssi", "fss"}
-    unadapted = (["zero_shot", "persistence"], table.loc[:, :"hss219"].columns)
+    unadapted = (["zero_shot", "persistence", "extrapolation"], table.loc[:, :"hss219"].columns)
     pd.testing.assert_frame_equal(table.loc[unadapted], usual.loc[unadapted], rtol=1e-6)
     assert table.mae.adapted != pytest.approx(usual.mae.adapted, rel=1e-3)
     assert table.loc["adapted", ["inner_lr", "inner_steps"]].tolist() == [0.5, 2]
@@ -80,6 +87,9 @@ def test_another_batch_size_and_inner_rate_without_the_report(evaluated, storms,
         ({"output": "notes.csv"}, "notes.html, which evaluate did not write"),
         ({"test_data": "flat.h5"}, "takes the place of an archive"),
         ({"protocol": "all_frames", "inner_lr": 0.1}, "--inner_lr 0.1 has no effect"),
+        ({"protocol": "all_frames", "outage_frame": 9}, "--outage_frame 9 has no effect"),
+        ({"outage_frame": 2, "n_support": 3}, "do not fit before --outage_frame 2"),
+        ({"outage_frame": 48}, "--outage_frame 48"),
     ],
 )
 def test_mistakes_change_nothing(storms, run, tmp_path, monkeypatch, capsys, flags, message):
@@ -90,37 +100,58 @@ def test_mistakes_change_nothing(storms, run, tmp_path, monkeypatch, capsys, fla
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_an_earlier_evaluation_may_be_replaced_and_its_leftovers_are_named(evaluated, run, monkeypatch):
-    warnings = []
-    monkeypatch.setattr("sevir_tf.verification.files.logger.warning", lambda _, path: warnings.append(path.name))
-    for report in (True, False):
-        files = ScoreFiles(EvaluateSettings(model=run, output=evaluated / "scores.csv", report=report))
-        files.check(inputs=[])
-        files.warn_of_leftovers()
-    assert warnings == ["scores.html"]
+@pytest.fixture
+def copied_run(run, tmp_path):
+    return shutil.copytree(run, tmp_path / "run", copy_function=shutil.copy)
 
 
-def test_default_names_keep_different_evaluations_apart(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_an_interrupted_evaluation_resumes_with_the_same_scores(evaluated, storms, copied_run, monkeypatch):
+    adapt, adapted_to = Translator.adapt, []
 
-    def output(**values):
-        return ScoreFiles(EvaluateSettings.parse(values)).scores
+    def interrupt_the_second(translator, support):
+        adapted_to.append(support.id)
+        if len(adapted_to) == 2:
+            raise KeyboardInterrupt
+        return adapt(translator, support)
 
-    assert output(model=run) == run / "test_few_shot.csv"
-    assert output(model=run, inner_lr=0.01) == run / "test_few_shot_inner_lr_0.01.csv"
-    assert output(model="old/mse.h5", test_data="flat.h5") == tmp_path / "mse_flat_all_frames.csv"
+    monkeypatch.setattr(Translator, "adapt", interrupt_the_second)
+    before, flags = set(copied_run.iterdir()), {"sevir_data": storms, "report": False, "xla": False}
+    assert sevir_tf("evaluate", model=copied_run, **flags) == 130
+    assert not list(copied_run.glob("test_*"))
+    result = evaluate(copied_run, **flags)
+    assert adapted_to[1:] == [adapted_to[1]] * 2
+    assert result.scores.mae.tolist() == pytest.approx(read_scores(evaluated / "scores.csv").mae.tolist(), rel=1e-6)
+    assert {path.name[:13] for path in set(copied_run.iterdir()) - before} == {"test_few_shot"}
 
 
-def test_a_quick_look_keeps_the_scores_of_more_events(evaluated, run, tmp_path):
-    model = shutil.copytree(run, tmp_path / "run")
-    scores = shutil.copy(evaluated / "scores.csv", model / "test_few_shot.csv")
+def test_scores_are_judged_by_their_weights_and_request(evaluated, storms, copied_run):
+    for path in evaluated.glob("scores*.csv"):
+        shutil.copy(path, copied_run / path.name.replace("scores", "test_few_shot"))
 
-    def check(**values):
-        ScoreFiles(EvaluateSettings(model=model, **values)).check(inputs=[])
+    def found(**flags):
+        return scores_for(EvaluateSettings.parse({"model": copied_run, "sevir_data": storms, "report": False} | flags))
 
-    with pytest.raises(UserError, match="would replace the scores of 2 events"):
-        check(num_test=1)
-    check(num_test=2)
-    check(num_test=1, output=scores)
-    os.utime(scores, (0, 0))  # As if training had since found better weights.
-    check(num_test=1)
+    assert found().path == found(batch_size=1, num_test=2, outage_frame=2).path == copied_run / "test_few_shot.csv"
+    others = [{"num_test": 1}, {"n_query": 3}, {"n_support": 1}, {"outage_frame": 3}, {"report": True}]
+    assert [found(**flags) for flags in others] == [None] * 5
+    assert [each.label("step") for each in find_scores(copied_run, "test", "few_shot")] == [20]
+
+    checkpoints = Checkpoints(copied_run)
+    state = checkpoints.best()
+    changed = {name: array + 1 for name, array in state.items() if name.startswith("generator/")}
+    checkpoints.save_best(40, state | changed, 0)
+    os.utime(checkpoints.best_path, (0, 0))
+    assert found() is None
+    with pytest.raises(UserError, match="present model, from step 40"):
+        find_scores(copied_run, "test", "few_shot")
+
+
+def test_a_loaded_model_is_scored_in_silence_and_an_adapted_one_is_refused(evaluated, storms, copied_run, capfd):
+    model = load(copied_run, xla="false")
+    shutil.rmtree(copied_run)
+    result = evaluate(model, sevir_data=storms, report=False, xla=False)
+    assert result.scores.evaluation.tolist() == read_scores(evaluated / "scores.csv").evaluation.tolist()
+    assert (result.path, copied_run.exists()) == (None, False)
+    assert tuple(capfd.readouterr()) == ("", "")
+    with pytest.raises(UserError, match="evaluate adapts it"):
+        evaluate(model.adapt(next(iter(episodes(storms, n_support=2, n_query=2)))["support"]), sevir_data=storms)

@@ -1,0 +1,102 @@
+"""Scoring the held-out events one by one, and keeping each event's sums so that an interrupted evaluation resumes."""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from sevir_tf.data.channels import Arrays
+from sevir_tf.data.episodes import Case
+from sevir_tf.errors import UserError
+from sevir_tf.system import outputs
+from sevir_tf.system.parallel import read_ahead
+from sevir_tf.verification.files import explaining_a_full_disk
+from sevir_tf.verification.held_out import HeldOut
+from sevir_tf.verification.identity import Identity, digest
+from sevir_tf.verification.scores import SCORES
+from sevir_tf.verification.systems import SYSTEMS
+from sevir_tf.verification.tally import Columns, join_tallies, tally_case
+
+if TYPE_CHECKING:
+    from sevir_tf.system.cluster import Cluster
+
+logger = logging.getLogger(__name__)
+
+
+class Progress:
+    """A hidden folder beside the scores, with a file of sums for each finished event."""
+
+    def __init__(self, scores: Path, identity: Identity, spatial: bool) -> None:
+        # The name covers all that the sums depend on, so that no other evaluation can take them for its own.
+        name = digest([identity.id, spatial, list(SYSTEMS), list(SCORES)])
+        self.folder = scores.with_name(f".{scores.stem}.{name}.progress")
+
+    def read(self, case_id: str) -> Columns | None:
+        """Return the sums of a case, or None if it is still to be scored."""
+        try:
+            return json.loads(self._path(case_id).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def write(self, case_id: str, columns: Columns) -> None:
+        with explaining_a_full_disk(self.folder.parent):
+            outputs.write_text(self._path(case_id), json.dumps(columns))
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _path(self, case_id: str) -> Path:
+        return self.folder / f"{digest(case_id)}.json"
+
+
+def score_events(
+    held_out: HeldOut, predict: Callable[[Case], Arrays], cluster: "Cluster", spatial: bool, progress: Progress | None
+) -> pd.DataFrame:
+    """Return one row of sums for each event, frame and system.
+
+    Args:
+        held_out: The events. Each device of the cluster takes some of them, and every worker gets all rows.
+        predict: Returns each system's VIL codes for a case's query frames.
+        cluster: The devices and workers.
+        spatial: Whether to add the sums of SSIM and FSS.
+        progress: Where finished events are kept and looked for, if anywhere.
+    """
+    if progress and (finished := len(list(progress.folder.glob("*.json")))):
+        logger.info("Resuming an evaluation that had scored %d of %d.", finished, len(held_out.cases))
+
+    def read(case_id: str) -> Case | Columns:
+        return (progress and progress.read(case_id)) or held_out.cases[case_id]()
+
+    def score(case: Case) -> Columns:
+        columns = tally_case(case, predict(case), spatial)
+        _refuse_nan(case, columns)
+        if progress:
+            progress.write(case.id, columns)
+        return columns
+
+    def score_part(ids: Iterable[str]) -> list[Columns]:
+        part = []
+        for found in read_ahead(read, ids, ahead=2):
+            part.append(score(found) if isinstance(found, Case) else found)
+            bar.update()
+        return part
+
+    own_count = len(range(cluster.share.worker, len(held_out.cases), cluster.share.workers))
+    unit = "event" if held_out.events else "block"
+    shown = cluster.is_chief and logger.isEnabledFor(logging.INFO)
+    with tqdm(desc="Evaluating", total=own_count, unit=unit, disable=None if shown else True) as bar:
+        return join_tallies(cluster.divide(score_part, list(held_out.cases)))
+
+
+def _refuse_nan(case: Case, columns: Columns) -> None:
+    if (rows := np.flatnonzero(np.isnan(columns["absolute_error"]))).size:
+        raise UserError(
+            f"In frame {columns['frame'][rows[0]]} of {case.id}, the {columns['system'][rows[0]]} prediction is NaN or "
+            "255 (missing) at pixels that have radar and satellite. Predict a VIL code there, which is 0 for clear sky."
+        )
