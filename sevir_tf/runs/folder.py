@@ -14,10 +14,12 @@ import yaml
 
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
-from sevir_tf.runs.logs import METRICS
+from sevir_tf.runs.logs import METRICS, VALIDATION, StepLog
 from sevir_tf.settings.files import read_yaml
-from sevir_tf.settings.formats import CONFIG, FORMAT_VERSION, RUN_FACTS, SPLITS, settings_of
+from sevir_tf.settings.formats import CONFIG, FORMAT_VERSION, LAST_STEP, RUN_FACTS, SPLITS, settings_of
+from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.run import DEFAULT_EPOCHS, RunSettings
+from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.tables import unescaped, write_csv
 
@@ -97,8 +99,33 @@ class RunFolder:
     def has_begun(self) -> bool:
         return Checkpoints(self.path).folder.exists() or (self.path / METRICS).exists()
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether the run has taken all the steps that it was last asked for and, if it validates, validated them."""
+        step = Checkpoints(self.path).latest_step()
+        if not step:
+            return False
+        config = self.config()
+        if config["command"] == "train" and step not in StepLog(self.path / VALIDATION).steps():
+            return False
+        return step >= int(config.get(LAST_STEP) or self._last_step_in_format_1())
+
+    def _last_step_in_format_1(self) -> int:
+        events = self.splits().split.value_counts()
+        if self.config()["command"] == "pretrain":
+            pretraining = self.settings("pretrain", PretrainSettings)
+            return pretraining.last_step(8 * events.sum() / pretraining.batch_size)  # An event gave 8 pairs.
+        settings = self.settings("train", TrainSettings)
+        if settings.train_data:  # The file's length was not recorded, so only --max_steps can be checked.
+            return settings.max_steps if settings.max_steps and not settings.nepochs else 0
+        if settings.optimization == "joint":
+            return settings.last_step(events["train"] * (settings.n_support + settings.n_query) / settings.batch_size)
+        return settings.last_step(events["train"] / settings.meta_batch_size)
+
     @contextmanager
-    def claim(self, command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool) -> Iterator[None]:
+    def claim(
+        self, command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool, last_step: int
+    ) -> Iterator[None]:
         """Hold the folder against other jobs, with its settings and splits written."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -111,7 +138,7 @@ class RunFolder:
                 shutil.rmtree(leftover, ignore_errors=True)
             # A run keeps the format that it was begun in, by which its command is read whenever it is repeated.
             version = int(self.config()["format_version"]) if self.has_begun else FORMAT_VERSION
-            facts = {"format_version": version, "command": command, "simulated": simulated}
+            facts = {"format_version": version, "command": command, "simulated": simulated, LAST_STEP: last_step}
             config = facts | settings.model_dump(mode="json")
             outputs.write_text(self.path / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
             if not self.has_begun:

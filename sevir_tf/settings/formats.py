@@ -11,6 +11,8 @@ CONFIG, SPLITS = "config.yaml", "splits.csv"
 """The files that every run folder has."""
 RUN_FACTS = frozenset({"format_version", "command", "simulated"})
 """What a run's config.yaml holds beside its settings."""
+LAST_STEP = "last_step"
+"""A further fact, which format 1 did not record: the step at which the run ends."""
 
 TRAINING_IN_FORMAT_1: dict[str, Any] = {"training_frames": "first"}
 """Every setting that `train` has gained since, with the value under which it works as it did then."""
@@ -38,4 +40,4 @@ def is_format_1(config: Mapping[str, Any]) -> bool:
 def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings in a recipe or a run's config.yaml, with those that its format did not record."""
     implied = TRAINING_IN_FORMAT_1 if is_format_1(config) and config.get("command") == "train" else {}
-    return implied | {name: value for name, value in config.items() if name not in RUN_FACTS}
+    return implied | {name: value for name, value in config.items() if name not in {*RUN_FACTS, LAST_STEP}}

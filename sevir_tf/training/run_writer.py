@@ -82,10 +82,10 @@ class RunWriter:
 
 @contextmanager
 def open_run_writer(
-    command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool, cluster: Cluster
+    command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool, last_step: int, cluster: Cluster
 ) -> Iterator[RunWriter]:
     """The chief claims the run folder while the other workers wait."""
-    claim = RunFolder(settings.logdir).claim(command, settings, splits, simulated)
+    claim = RunFolder(settings.logdir).claim(command, settings, splits, simulated, last_step)
     with claim if cluster.is_chief else nullcontext():
         cluster.gather(None)
         yield RunWriter(settings.logdir, cluster.is_chief, simulated)

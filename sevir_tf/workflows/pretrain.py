@@ -50,7 +50,8 @@ def pretrain_with(settings: PretrainSettings) -> PretrainedEncoder | None:
             settings = settings.model_copy(update={"decay_epochs": stored.decay_epochs})
     dataset = PairDataset(settings)
     folder.check("pretrain", settings, dataset.splits)
-    folder.check_length(settings.last_step(dataset.steps_per_epoch))
+    last_step = settings.last_step(dataset.steps_per_epoch)
+    folder.check_length(last_step)
     start_tensorflow()
     from sevir_tf.system.cluster import joined
     from sevir_tf.training.loop import Loop
@@ -59,6 +60,6 @@ def pretrain_with(settings: PretrainSettings) -> PretrainedEncoder | None:
 
     with joined() as cluster:
         trainer = build_trainer(settings, dataset.steps_per_epoch, cluster)
-        with open_run_writer("pretrain", settings, dataset.splits, dataset.simulated, cluster) as writer:
-            Loop(trainer, writer, cluster, settings, dataset).run_until(settings.last_step(dataset.steps_per_epoch))
+        with open_run_writer("pretrain", settings, dataset.splits, dataset.simulated, last_step, cluster) as writer:
+            Loop(trainer, writer, cluster, settings, dataset).run_until(last_step)
     return PretrainedEncoder(settings.logdir) if cluster.is_chief else None

@@ -59,11 +59,12 @@ def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart
 
     config = ModelConfig.for_training(settings, warm_start.z_scores)
     simulated = dataset.simulated or warm_start.simulated
+    last_step = settings.last_step(dataset.steps_per_epoch)
     with joined() as cluster:
         trainer = build_trainer(settings, config, cluster)
         variables = trainer.objective.variables()
         restore({name: variables[name] for name in warm_start.weights}, warm_start.weights)
-        with open_run_writer("train", settings, warm_start.splits, simulated, cluster) as writer:
+        with open_run_writer("train", settings, warm_start.splits, simulated, last_step, cluster) as writer:
             loop = Loop(
                 trainer,
                 writer,
@@ -75,5 +76,5 @@ def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart
                 constants=config_as_state(config),
                 shows_progress=settings.verbosity > 0,
             )
-            loop.run_until(settings.last_step(dataset.steps_per_epoch))
+            loop.run_until(last_step)
     return cluster.is_chief

@@ -42,7 +42,7 @@ def test_a_run_learns_and_holds_its_splits_logs_and_pictures(run):
 def test_ids_stay_text_in_the_splits_and_are_read_back_as_they_were(tmp_path):
     splits = pd.DataFrame({"id": ["=1+1", "'=1+1", "'S1"], "time_utc": pd.Timestamp("2019-01-01"), "split": "train"})
     folder = RunFolder(tmp_path)
-    with folder.claim("train", TrainSettings.parse({"logdir": tmp_path}), splits, simulated=True):
+    with folder.claim("train", TrainSettings.parse({"logdir": tmp_path}), splits, simulated=True, last_step=3):
         assert pd.read_csv(tmp_path / "splits.csv").id.tolist() == ["'=1+1", "''=1+1", "'S1"]
         assert folder.splits().id.tolist() == splits.id.tolist()
 

@@ -18,7 +18,9 @@ EVENT = {"id": "S2", "first_frame": 10, "frames": 10, "pixels": 99, "hits16": 3,
 
 def scored_run(folder, mae=1.0, event=None, scores=None, **settings):
     """A run whose adapted MAE is `mae`, with 10 more zero-shot, and a best validation MAE of twice that."""
-    with RunFolder(folder).claim("train", TrainSettings.parse(settings | {"logdir": folder}), SPLITS, simulated=True):
+    with RunFolder(folder).claim(
+        "train", TrainSettings.parse(settings | {"logdir": folder}), SPLITS, simulated=True, last_step=3
+    ):
         Checkpoints(folder).save_best(2, {}, 2 * mae)
     pd.DataFrame({"step": [1, 2, 3], "mae": [50, 2 * mae, 40]}).to_csv(folder / "validation.csv", index=False)
     facts = {"events": 1, "frames": 10, "protocol": "few_shot", "split": "test set of a split", "data": "simulated"}
@@ -60,7 +62,7 @@ def test_encoders_count_by_their_settings_and_not_their_seed(tmp_path):
     runs = [scored_run(tmp_path / "plain")]
     for method, seed in [("moco", 0), ("moco", 1), ("simclr", 0)]:
         encoder = PretrainSettings.parse({"logdir": tmp_path / f"{method}{seed}", "method": method, "seed": seed})
-        with RunFolder(encoder.logdir).claim("pretrain", encoder, SPLITS, simulated=True):
+        with RunFolder(encoder.logdir).claim("pretrain", encoder, SPLITS, simulated=True, last_step=3):
             runs.append(scored_run(tmp_path / f"from_{method}{seed}", seed=seed, encoder=encoder.logdir))
     assert compared(tmp_path, *runs)[0].runs.dropna().to_dict() == {
         "encoder=null": 1,
