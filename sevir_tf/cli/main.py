@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sevir_tf import __version__
 from sevir_tf.cli.commands import COMMANDS
 from sevir_tf.cli.flags import parse_flags
-from sevir_tf.system.console import exit_status
+from sevir_tf.system.console import exit_soon, exit_status
 
 _INTRODUCTION = """\
 Weather radar from satellite imagery, adapted to each storm from its last radar frames.
@@ -20,9 +20,12 @@ example:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that `arguments` name, which are those of this process by default, and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    command = COMMANDS[_parser().parse_args(arguments[:1] or ["--help"]).command]
-    return exit_status(f"sevir-tf {command.name}", lambda: command.run(parse_flags(command, arguments[1:])))
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = COMMANDS[_parser().parse_args(words[:1] or ["--help"]).command]
+    status = exit_status(f"sevir-tf {command.name}", lambda: command.run(parse_flags(command, words[1:])))
+    if arguments is None and status > 128:
+        exit_soon(status)
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -68,13 +68,8 @@ class Checkpoints:
 
 
 def _write(path: Path, state: Mapping[str, Any]) -> None:
-    try:
-        with outputs.staged(path) as draft:
-            np.savez(draft, allow_pickle=False, **state)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {path}: {error.strerror}. Earlier checkpoints stand; make room and repeat the command."
-        ) from error
+    with outputs.staged(path) as draft:
+        np.savez(draft, allow_pickle=False, **state)
 
 
 def _read(path: Path) -> State | None:

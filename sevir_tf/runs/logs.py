@@ -17,7 +17,7 @@ class StepLog:
 
     def append(self, step: int, values: Mapping[str, float]) -> None:
         """The first row decides the columns, also if the run is resumed at a precision that logs others."""
-        with self.path.open("a+", encoding="utf-8") as file:
+        with outputs.writing(self.path), self.path.open("a+", encoding="utf-8") as file:
             file.seek(0)
             if not (header := file.readline()):
                 file.write(header := ",".join(["step", *values]) + "\n")

@@ -1,24 +1,54 @@
 """How a command tells its user what it is doing, and how it ended."""
 
 import logging
+import os
 import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Collection
 
 from sevir_tf.errors import StoppedError, UserError
+from sevir_tf.system import signals
+
+_GRACE_SECONDS = 3
 
 
 def exit_status(name: str, work: Callable[[], None]) -> int:
-    """Run `work` with its log shown. Returns 2 for a mistake of the user's, and 128 plus its number after a signal."""
+    """Run `work` with its log shown. Return 2 for a mistake of the user's, and 128 plus its number after a signal."""
     logger = logging.getLogger("sevir_tf")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        received.append(number)
+        raise signals.Terminated if number == signal.SIGTERM else KeyboardInterrupt
+
+    heeded = [number for number in signals.STOPS if signal.getsignal(number) != signal.SIG_IGN]
     try:
-        work()
-    except (UserError, OSError, StoppedError) as error:
+        with signals.handled(heeded, stop):
+            work()
+    except BaseException as error:
+        # Compiled libraries turn an interruption into errors of their own, so the signal decides.
+        if received or isinstance(error, KeyboardInterrupt):
+            print(f"{name}: Stopped. What was finished is kept. Repeat the command to go on.", file=sys.stderr)
+            return 128 + (received[0] if received else signal.SIGINT)
+        if not isinstance(error, UserError | OSError | StoppedError):
+            raise
         print(f"{name}: {error}", file=sys.stderr)
         return error.status if isinstance(error, StoppedError) else 2
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
     return 0
+
+
+def exit_soon(status: int) -> None:
+    """End the process in a few seconds, even if Python is still waiting for a thread whose read hangs."""
+    timer = threading.Timer(_GRACE_SECONDS, os._exit, [status])
+    timer.daemon = True
+    timer.start()
+
+
+def name_some(names: Collection[str], most: int = 3) -> str:
+    """Return words such as "R1, R2, R3 and 40 more"."""
+    shown = ", ".join(list(names)[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

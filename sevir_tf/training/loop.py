@@ -2,11 +2,8 @@
 
 import logging
 import math
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +14,7 @@ from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.errors import StoppedError, UserError
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.settings.run import RunSettings
+from sevir_tf.system import signals
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.datasets import Batches
 from sevir_tf.training.run_writer import RunWriter, Validation
@@ -60,7 +58,7 @@ class Loop:
         with self._progress_bar(step, last_step) as bar:
             received: list[int] = []  # A signal that comes too late for a checkpoint stops the next step.
             while step < last_step:
-                with _deferred_signals(received):
+                with signals.noted(received):
                     step = self._train_to_checkpoint(step, last_step, batches, bar, received)
                 if self._validates(step, last_step):
                     self._validate(step)
@@ -139,21 +137,3 @@ class Loop:
             maxinterval=interval,
             disable=not (self.shows_progress and self.cluster.is_chief),
         )
-
-
-@contextmanager
-def _deferred_signals(received: list[int]) -> Iterator[None]:
-    """Note SIGTERM and Ctrl-C instead of acting on them, so that the step ends and is saved. A second Ctrl-C acts."""
-
-    def note(number: int, _: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

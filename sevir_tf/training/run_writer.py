@@ -16,7 +16,11 @@ from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION, StepLog
 from sevir_tf.settings.run import RunSettings
+from sevir_tf.system import outputs
 from sevir_tf.system.cluster import Cluster
+from sevir_tf.system.tensorflow_files import failing_as_os_error
+
+_BOARD = "tensorboard"
 
 
 class Validation(NamedTuple):
@@ -37,7 +41,8 @@ class RunWriter:
         self._label = "simulated/" if simulated else ""
         best = self.checkpoints.best()
         self._lowest_error = float(best["validation_error"]) if best else math.inf
-        self._board = tf.summary.create_file_writer(str(folder / "tensorboard")) if writes else None
+        with self._writing_board():
+            self._board = tf.summary.create_file_writer(str(folder / _BOARD)) if writes else None
 
     def rewind(self, step: int, log_every: int) -> None:
         """Drop the rows that an unbroken run would not have at `step`."""
@@ -72,12 +77,17 @@ class RunWriter:
         self, group: str, step: int, values: Mapping[str, float], picture: NDArray[np.uint8] | None = None
     ) -> None:
         assert self._board is not None
-        with self._board.as_default(step):
+        with self._writing_board(), self._board.as_default(step):
             for name, value in values.items():
                 tf.summary.scalar(f"{self._label}{group}/{name}", value)
             if picture is not None:
                 tf.summary.image(f"{self._label}{group}/satellite, prediction, truth", picture[np.newaxis])
-        self._board.flush()
+            self._board.flush()
+
+    @contextmanager
+    def _writing_board(self) -> Iterator[None]:
+        with outputs.writing(self.folder / _BOARD), failing_as_os_error():
+            yield
 
 
 @contextmanager

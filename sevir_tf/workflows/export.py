@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sevir_tf.errors import UserError
 from sevir_tf.runs.model import open_model
 from sevir_tf.settings.prediction import ExportSettings
 from sevir_tf.settings.recipe_files import PathLike
@@ -15,7 +14,10 @@ if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
 NOTE = "sevir-tf.txt"
-_CONTENTS = {NOTE, "saved_model.pb", "fingerprint.pb", "variables", "assets"}
+_FILES = (
+    *("saved_model.pb", "fingerprint.pb", "assets"),
+    *("variables", "variables/variables.index", "variables/variables.data-00000-of-00001"),
+)
 
 
 def export(model: "Translator | PathLike", output: PathLike, **flags: Any) -> Path:
@@ -31,15 +33,14 @@ def export(model: "Translator | PathLike", output: PathLike, **flags: Any) -> Pa
     """
     settings = ExportSettings.of(**with_paths({"model": model, "output": output, **flags}))
     stored = open_model(settings.model)
-    outputs.check_folder(settings.output, NOTE)
-    if foreign := sorted({path.name for path in settings.output.glob("*")} - _CONTENTS):
-        raise UserError(f"--output {settings.output} holds {foreign[0]}, which no export wrote. Choose another folder.")
+    folder = outputs.OutputFolder(settings.output, NOTE, always_ours=_FILES)
+    folder.check_replaceable()
     start_tensorflow()
+    from sevir_tf.system.tensorflow_files import failing_as_os_error
     from sevir_tf.translator import saved_model
 
     caveat = ", trained on simulated storms" if stored.simulated else ""
-    note = f"Exported by sevir-tf from {stored.path.name}{caveat}.\nSignatures: {', '.join(saved_model.SIGNATURES)}.\n"
-    with outputs.staged(settings.output) as draft:
+    note = f"Exported by sevir-tf from {stored.path.name}{caveat}.\nSignatures: {', '.join(saved_model.SIGNATURES)}."
+    with folder.replacing(note) as draft, failing_as_os_error():
         saved_model.save(stored, draft)
-        (draft / NOTE).write_text(note, encoding="utf-8")
     return settings.output

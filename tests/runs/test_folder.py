@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_standing(tmp_path):
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))
     try:
-        with pytest.raises(UserError, match="Earlier checkpoints stand"):
+        with pytest.raises(UserError, match="What was written earlier stands"):
             checkpoints.save(2, {"weights": np.zeros(100_000)})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

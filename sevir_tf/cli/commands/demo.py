@@ -18,8 +18,8 @@ class Options(Settings):
 def run(options: Options) -> None:
     folder = options.logdir
     storms, model, scores, saved = (folder / name for name in ("storms", "run", "scores.csv", "saved_model"))
-    outputs.check_folder(folder, NOTE, "--logdir")
-    outputs.write_text(folder / NOTE, "Written by `sevir-tf demo`. Everything here comes from simulated storms.\n")
+    note = "Written by `sevir-tf demo`. Everything here comes from simulated storms.\n"
+    outputs.OutputFolder(folder, NOTE, "--logdir").mark(note)
 
     print(f"1/4 Simulating {EVENTS} storms", flush=True)
     simulate.run(simulate.Options(output=storms, num_events=EVENTS))

@@ -43,7 +43,7 @@ def run(options: Options) -> None:
     from sevir_tf.data.fetching.remote import Remote
     from sevir_tf.data.fetching.transfer import transfer
 
-    outputs.check_folder(options.output, NOTE)
+    outputs.OutputFolder(options.output, NOTE).check()
     remote, folder = Remote(options.source, options.endpoint_url, options.retries), FetchFolder(options.output)
     listing = read_listing(remote)
     folder.check(listing)

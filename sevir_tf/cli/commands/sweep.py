@@ -61,7 +61,7 @@ def _check(cells: Sequence["Cell"], logdir: Path) -> None:
 
     if os.environ.get("TF_CONFIG") or os.environ.get("SLURM_STEP_NUM_TASKS", "1") != "1":
         raise UserError("A sweep's cell runs on one machine. Unset TF_CONFIG, or ask Slurm for one task per --index.")
-    outputs.check_folder(logdir, NOTE, "--logdir")
+    outputs.OutputFolder(logdir, NOTE, "--logdir").check()
     for cell in cells:
         cell.check_folders()
     for train in {(cell.train.split, cell.train.split_seed): cell.train for cell in cells}.values():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import fcntl
+import io
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -64,7 +65,7 @@ class FetchFolder:
 
     def check(self, listing: Listing) -> None:
         """Refuse, without writing, unless the folder is free or was fetched from this same catalog."""
-        outputs.check_folder(self.path, NOTE)
+        outputs.OutputFolder(self.path, NOTE).check()
         if (self.path / NOTE).is_file() and (self.path / NOTE).read_bytes() not in (b"", _note(listing)):
             raise UserError(f"--output {self.path} was fetched from another catalog. Choose a new or empty folder.")
 
@@ -97,12 +98,15 @@ class FetchFolder:
 
     def write(self, part: Part, values: NDArray[Any]) -> None:
         """`values` are images as stored, (rows, columns, frames), or (K, 5) flashes."""
-        with outputs.staged(self.path / "data" / part.file_name) as draft, h5py.File(draft, "w") as file:
+        content = io.BytesIO()  # Built in memory, since HDF5 crashes the process when it meets a full disk.
+        with h5py.File(content, "w") as file:
             file["id"] = np.array([part.event.id.encode()])
             if part.image_type == "lght":
                 file[part.event.id] = values
             else:
                 file[part.image_type] = values[np.newaxis]
+        with outputs.staged(self.path / "data" / part.file_name) as draft:
+            draft.write_bytes(content.getbuffer())
 
     def write_catalog(self, listing: Listing) -> list[Event]:
         """List and return the events whose files are all here, from this fetch or an earlier one."""

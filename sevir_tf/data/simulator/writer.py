@@ -1,7 +1,6 @@
 """Simulated events on disk, laid out as SEVIR is."""
 
 import csv
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import datetime, timedelta
@@ -47,43 +46,21 @@ def write_archive(output: Path, num_events: int, seed: int, climate: Climate = C
         raise UserError(f"--num_events is {num_events}. Give 1 or more.")
     if seed < 0:
         raise UserError(f"--seed is {seed}. Give 0 or more.")
-    _check_replaceable(output)
+    folder = outputs.OutputFolder(output, NOTE)
+    folder.check_replaceable()
     _check_space(output, num_events)
 
-    with outputs.staged(output) as draft:
-        draft.mkdir()
-        with (draft / "CATALOG.csv").open("w", encoding="utf-8", newline="") as file:
-            catalog = csv.DictWriter(file, COLUMNS, lineterminator="\n")
-            catalog.writeheader()
-            events = _write_events(draft / "data", num_events, seed, climate)
-            for rows in tqdm(events, "Simulating", total=num_events, unit="event", disable=None):
-                catalog.writerows(rows)
-        heading = ["Simulated by sevir-tf. These are not observations.", f"{seed=}, {num_events=}, {climate}", ""]
-        (draft / NOTE).write_text("\n".join([*heading, *_inventory(draft), ""]), encoding="utf-8")
-        _check_replaceable(output)  # Files may have arrived in the meantime.
-
-
-def _inventory(folder: Path) -> list[str]:
-    """A line for all that a folder holds. The note keeps them, to tell our files from any added or edited later."""
-    return [
-        path.relative_to(folder).as_posix() + (f" ({path.stat().st_size} bytes)" if path.is_file() else "/")
-        for path in sorted(folder.rglob("*"))
-        if path != folder / NOTE
-    ]
-
-
-def _check_replaceable(output: Path) -> None:
-    outputs.check_folder(output, NOTE)
-    if (output / NOTE).is_file():
-        ours = (output / NOTE).read_text(encoding="utf-8", errors="replace").splitlines()
-        if foreign := [entry for entry in _inventory(output) if entry not in ours]:
-            raise UserError(
-                f"--output {output} holds {foreign[0]}, which no simulation wrote. Choose a new or empty folder."
-            )
+    heading = f"Simulated by sevir-tf. These are not observations.\n{seed=}, {num_events=}, {climate}"
+    with folder.replacing(heading) as draft, (draft / "CATALOG.csv").open("w", encoding="utf-8", newline="") as file:
+        catalog = csv.DictWriter(file, COLUMNS, lineterminator="\n")
+        catalog.writeheader()
+        events = _write_events(draft / "data", num_events, seed, climate)
+        for rows in tqdm(events, "Simulating", total=num_events, unit="event", disable=None):
+            catalog.writerows(rows)
 
 
 def _check_space(output: Path, num_events: int) -> None:
-    free = shutil.disk_usage(next(folder for folder in output.resolve().parents if folder.exists())).free
+    free = outputs.free_bytes(output)
     if num_events * EVENT_BYTES > free:
         raise UserError(
             f"--num_events {num_events} needs {num_events * EVENT_BYTES / 1e9:,.1f} GB, but {output} has "
