@@ -51,10 +51,10 @@ def draw_leads(results: Results) -> Figure:
     for axis, score in zip(axes, _BY_LEAD, strict=True):
         for system, table in results.by_lead.groupby("system", sort=False):
             axis.plot(table.minutes, table[score], markevery=math.ceil(len(table) / 12), **_style(system))
-        axis.set(title=scores.SCORES[score].title, xlabel="Minutes since the last radar frame", xlim=(0, None))
+        axis.set(title=scores.SCORES[score].title, xlabel="Minutes into the outage", xlim=(0, None))
         axis.set_ylim(0, None if score == "mae" else 1)
         axis.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 5, 10], integer=True))
-    axes[-1].set_title("MAE in codes (lower is better)")
+    axes[-1].set_title("MAE (lower is better)")
     return _with_legend(figure, results)
 
 
@@ -69,7 +69,7 @@ def draw_scales(results: Results) -> Figure:
             axis.plot(fractions.SCALES, fss.value.to_numpy(), **_style(system))
         counts = contingency.counts_at(sums, threshold)
         observed_share = ((counts.hits + counts.misses) / sums.pixels).iloc[0]
-        axis.axhline(0.5 + observed_share / 2, color=_GUIDE, linestyle="--", linewidth=1)
+        axis.axhline(0.5 + observed_share / 2, color=_GUIDE, linestyle=":", linewidth=1)
         axis.set(title=f"FSS {threshold}", xlabel="Side of the window (km)", xscale="log", ylim=(0, 1))
         axis.set_xticks(fractions.SCALES, map(str, fractions.SCALES))
         axis.minorticks_off()

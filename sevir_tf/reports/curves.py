@@ -22,7 +22,7 @@ def draw_curves(curves: Mapping[str, pd.DataFrame], simulated: bool) -> Figure:
         shared = seeds.dropna()  # A mean over fewer seeds would show as a jump.
         lines += axis.plot(shared.index, shared.mean(axis=1), color=colour, linestyle=dashes, marker=".")
         axis.fill_between(shared.index, shared.min(axis=1), shared.max(axis=1), color=colour, alpha=0.15, linewidth=0)
-    axis.set(xlabel="step", ylabel="MAE (VIL codes)", title="Validation" + " (simulated)" * simulated)
+    axis.set(xlabel="step", ylabel="MAE (VIL codes)", title="Validation (simulated)" if simulated else "Validation")
     axis.grid(alpha=0.3)
     for text in figure.legend(lines, labels, loc="outside lower left", frameon=False).get_texts():
         text.set_parse_math(False)

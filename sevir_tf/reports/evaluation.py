@@ -78,7 +78,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         results, findings = self._results, Findings(self._results)
-        lines = [f"Scored {findings.model()} on {findings.extent()}.", *findings.omissions()]
+        lines = [f"Verification of {findings.model()}: {findings.extent()}.", *findings.omissions()]
         if results.caveat:
             lines.append(f"{results.caveat}: the scores say nothing about real skill.")
         lines += [findings.outage(), PROTOCOLS[results.identity.protocol]]

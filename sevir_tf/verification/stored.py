@@ -109,11 +109,15 @@ def find_scores(run: Path, subset: str, protocol: str) -> list[StoredScores]:
             raise UserError(f"{documented} is not a whole set of {subset} scores by the {protocol} protocol. {remedy}")
         raise UserError(f"{run} has no {documented.name}. {remedy} For other scores, give --subset or --protocol.")
     model = open_model(run)
-    found = [each for each in sets if _adapts_alike(each, model) and _has_weights_of(each, model)]
+    sets = [each for each in sets if _adapts_alike(each, model)]
+    current = [each for each in sets if each.label("weights") == model.fingerprint]
+    # Checking the first release's scores may start TensorFlow, so those that have been redone are passed over.
+    unknown = [each for each in sets if each.id is None and each.cases not in [other.cases for other in current]]
+    current += [each for each in unknown if released.has_weights_of(each.events, model)]
+    found = sorted(current, key=lambda each: each.path != documented)
     if not found:
         raise UserError(
-            f"{sets[0].path} is not known to hold the scores of the run's present model, from step {model.step}. "
-            + remedy
+            f"{documented} is not known to hold the scores of the run's present model, from step {model.step}. {remedy}"
         )
     return found
 
@@ -128,9 +132,3 @@ def _adapts_alike(stored: StoredScores, model: StoredModel) -> bool:
         return True
     same_rate = math.isclose(stored.label("inner_lr"), model.config.inner_lr)
     return same_rate and stored.label("inner_steps") == model.config.inner_steps
-
-
-def _has_weights_of(stored: StoredScores, model: StoredModel) -> bool:
-    if stored.id is None:
-        return released.has_weights_of(stored.events, model)
-    return stored.label("weights") == model.fingerprint

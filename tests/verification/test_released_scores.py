@@ -49,9 +49,11 @@ def test_tables_that_the_release_left_mixed_are_refused(released):
 def test_with_the_archive_the_scores_are_repeated_and_kept(released, tmp_path):
     archive = write_archive(tmp_path / "archive")
     before = (released / "test_few_shot.csv").read_bytes()
+    (old,) = find_scores(released, "test", "few_shot")
     result = evaluate(released, sevir_data=archive, report=False, xla=False)
-    new, old = find_scores(released, "test", "few_shot")
-    assert (new.path, old.path.read_bytes(), new.cases) == (result.path, before, old.cases)
+    (new,) = find_scores(released, "test", "few_shot")
+    assert (new.path, new.cases) == (result.path, old.cases)
+    assert before in [path.read_bytes() for path in released.glob("test_few_shot_*.csv")]
     columns = ["mae", "csi74", "hss133", "mean_csi"]
     pd.testing.assert_frame_equal(new.table[columns][:3], old.table[columns], rtol=1e-4)
 

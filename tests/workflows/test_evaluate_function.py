@@ -26,7 +26,7 @@ def test_a_function_is_scored_as_adapted_and_nothing_is_written(evaluate, tmp_pa
     assert result.leads.mean_csi["extrapolation", 10] > result.leads.mean_csi["persistence", 10]
     assert list(result.figures) == ["leads", "performance", "scales", "best", "median", "worst"]
     assert (result.path, list(tmp_path.iterdir()), tuple(capfd.readouterr())) == (None, [], ("", ""))
-    assert "the function last_frame on 1 simulated event" in str(result)
+    assert "the function last_frame: 1 simulated event" in str(result)
 
 
 def test_a_function_can_neither_see_the_truth_nor_change_what_others_get(evaluate):
