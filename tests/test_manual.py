@@ -1,8 +1,9 @@
 """The manual's commands, as they are written."""
 
+import functools
+import json
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from sevir_tf import episodes, load
+from sevir_tf import episodes, evaluate, load, train
 from sevir_tf.cli.commands import demo
 from tests.commands import sevir_tf
 
@@ -25,9 +26,6 @@ def blocks(page, language):
 
 def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for recipe in ("train/recommended.yaml", "models/small_unet.yaml"):
-        Path(recipe).parent.mkdir()
-        shutil.copy(ROOT / recipe, recipe)
     # A later flag wins. The source is a local folder, so the real bucket is never asked.
     smaller = {"fetch": {"source": storms, "num_events": 3}, "train": {"max_steps": 2, "width": 2, "xla": False}}
     page, event = ROOT / "docs/tutorial.md", ""
@@ -41,6 +39,23 @@ def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     (script,) = blocks(page, "python")
     exec(script, {})
     assert capsys.readouterr().out.endswith("(2, 384, 384, 1)\n")
+
+
+def test_the_python_and_serving_pages_run(storms, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sevir_tf.simulate", lambda *_, **__: storms)
+    monkeypatch.setattr("sevir_tf.train", lambda **flags: train(**flags | {"max_steps": 2, "width": 2, "xla": False}))
+    monkeypatch.setattr("sevir_tf.evaluate", functools.partial(evaluate, num_test=1, report=False))
+    names = {}
+    exec("\n".join(blocks(ROOT / "docs/python.md", "python")), names)
+    assert names["result"].scores.mean_csi["extrapolation"] > 0
+
+    episode = next(episodes(storms, n_support=2, n_query=1).as_numpy_iterator())
+    exec(*blocks(ROOT / "docs/serving.md", "python"), {"episode": episode})
+    request, served = json.loads(Path("request.json").read_text()), tf.saved_model.load("served/1")
+    rows = {name: tf.constant([values]) for name, values in request["instances"][0].items()}
+    expected = names["model"].adapt(episode["support"]).predict(episode["query"])
+    np.testing.assert_allclose(served.signatures[request["signature_name"]](**rows)["vil"], [expected], atol=0.01)
 
 
 def test_a_shortened_demo_learns_to_beat_persistence(tmp_path, monkeypatch):

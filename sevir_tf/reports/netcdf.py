@@ -1,5 +1,6 @@
 """A filled event as CF NetCDF."""
 
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from sevir_tf.data.vil import vil_to_kg_per_m2
-from sevir_tf.translator.filling import FilledEvent, Role
+from sevir_tf.translator.filling import FilledEvent, PixelSource, Role
 
 GRID_MAPPING = {
     "grid_mapping_name": "lambert_azimuthal_equal_area",
@@ -25,7 +26,7 @@ GRID_MAPPING = {
 def write_netcdf(path: Path, filled: FilledEvent) -> None:
     """Write the event to `path` as compressed NetCDF-4."""
     dataset = as_dataset(filled)
-    maps = [name for name in ("vil", "vil_observed") if name in dataset]
+    maps = [str(name) for name, values in dataset.items() if values.ndim == 3]
     encoding: dict[str, dict[str, Any]] = {str(name): {"_FillValue": None} for name in dataset.coords}
     encoding["time"] |= {"units": "seconds since 1970-01-01", "calendar": "standard", "dtype": "float64"}
     encoding |= {name: {"zlib": True, "complevel": 1, "chunksizes": (1, *dataset[name].shape[1:])} for name in maps}
@@ -35,18 +36,22 @@ def write_netcdf(path: Path, filled: FilledEvent) -> None:
 
 def as_dataset(filled: FilledEvent) -> xr.Dataset:
     """Return the event in kg/m², with CF's coordinates and attributes."""
-    maps = {"vil": _map(filled.vil, "vertically integrated liquid, observed or predicted as frame_role says")}
+    maps = {
+        "vil": _map(vil_to_kg_per_m2(filled.vil), "vertically integrated liquid, from radar or the model", "kg m-2")
+    }
+    maps["vil"].attrs["ancillary_variables"] = "source radar_age frame_role minutes_since_radar"
     if filled.has_observations:
-        maps["vil_observed"] = _map(filled.scene["vil"], "vertically integrated liquid in the archive's radar")
-    maps["vil"].attrs["ancillary_variables"] = "frame_role minutes_since_radar"
+        observed = vil_to_kg_per_m2(filled.scene["vil"])
+        maps["vil_observed"] = _map(observed, "vertically integrated liquid in the archive's radar", "kg m-2")
+    maps["source"] = _map(filled.source, "origin of the pixel of vil", "1")
+    maps["source"].attrs |= _flags(PixelSource)
+    maps["radar_age"] = _map(filled.radar_age, "time since the pixel was last observed; missing if never", "min")
     roles = {
         "long_name": "origin of the frame of vil",
-        "flag_values": np.array(list(Role), np.int8),
-        "flag_meanings": " ".join(role.name.lower() for role in Role),
         "comment": "Support frames are observed frames on which the model adapted to predict later ones. "
         "Missing frames had neither radar nor the infrared to predict it from.",
-    }
-    age = {"long_name": "time since the last radar frame that was used; missing if zero-shot", "units": "min"}
+    } | _flags(Role)
+    age = {"long_name": "time since the last frame with radar; missing if zero-shot", "units": "min"}
     return xr.Dataset(
         {
             **maps,
@@ -65,9 +70,17 @@ def as_dataset(filled: FilledEvent) -> xr.Dataset:
     )
 
 
-def _map(codes: NDArray[Any], long_name: str) -> xr.Variable:
-    attributes = {"long_name": long_name, "units": "kg m-2", "grid_mapping": "crs"}
-    return xr.Variable(("time", "y", "x"), vil_to_kg_per_m2(codes[..., 0]), attributes)
+def _map(images: NDArray[Any], long_name: str, units: str) -> xr.Variable:
+    return xr.Variable(
+        ("time", "y", "x"), images[..., 0], {"long_name": long_name, "units": units, "grid_mapping": "crs"}
+    )
+
+
+def _flags(kinds: type[IntEnum]) -> dict[str, Any]:
+    return {
+        "flag_values": np.array(list(kinds), np.int8),
+        "flag_meanings": " ".join(each.name.lower() for each in kinds),
+    }
 
 
 def _coordinates(filled: FilledEvent) -> dict[str, Any]:

@@ -22,9 +22,9 @@ class PredictSettings(EventSettings):
     """A run's folder, whose best checkpoint predicts, or an official Keras 2 .h5 file."""
     output: Location | None = None
     """FILE.nc for CF NetCDF, FILE.png for a few frames, or FILE.gif for an animation."""
-    mode: Mode = "auto"
-    """gaps fills in radar outages; after_support predicts all that follows the first frames; zero_shot uses no radar.
-    auto is gaps if the event has an outage, and else after_support."""
+    mode: Mode = "gaps"
+    """gaps keeps all radar and fills what is missing. To see what the model would have said, after_support hides all
+    radar after the first frames, and zero_shot all of it. auto is after_support if nothing is missing, else gaps."""
     n_support: Count | None = None
     """The most frames to adapt on; the run's own number if not given."""
     batch_size: Count = 10

@@ -1,40 +1,49 @@
-"""Which frames of an event are predicted, and which earlier frames each prediction adapts on."""
+"""Which frames of a scene need the model, and which frames each prediction adapts on."""
 
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf.data.vil import has_radar
 from sevir_tf.settings.prediction import Mode
-
-MIN_COVERAGE = 0.9
-"""A frame is an outage below this share of the radar in the best frame so far.
-
-The coast may be out of range throughout, and that is no outage.
-"""
 
 
 class Gap(NamedTuple):
-    """Consecutive frames to predict."""
+    """Consecutive frames that lack some or all of their radar, and are predicted after one adaptation."""
 
     support: list[int]
-    """The latest frames with radar before them, ending directly before them; empty at the start of the event."""
+    """The latest frames that have radar, up to and including the gap's first. There are none at a scene's start."""
     frames: range
 
-    def __str__(self) -> str:
-        basis = f"adapted on frames {', '.join(map(str, self.support))}" if self.support else "zero-shot"
-        return f"Predicted frames {self.frames[0]} to {self.frames[-1]}, {basis}."
 
-
-def plan_gaps(radar: NDArray[Any], mode: Mode, n_support: int) -> list[Gap]:
-    """Return the gaps in `radar`, which is (frames, height, width, 1) VIL codes. Some modes withhold radar first."""
-    coverage = has_radar(radar).sum(axis=(1, 2, 3))
-    usable = (coverage > 0) & (coverage >= MIN_COVERAGE * np.maximum.accumulate(coverage))
+def withhold(observed: NDArray[np.bool_], mode: Mode, n_support: int) -> NDArray[np.bool_]:
+    """Return the radar that `mode` lets the result keep, given where a scene has any, as (frames, height, width, 1)."""
     if mode == "zero_shot":
-        usable[:] = False
-    elif mode == "after_support" or (mode == "auto" and usable.all()):
-        usable &= usable.cumsum() <= n_support
-    runs = (list(frames) for is_usable, frames in groupby(range(len(usable)), usable.__getitem__) if not is_usable)
-    return [Gap(np.flatnonzero(usable[: run[0]])[-n_support:].tolist(), range(run[0], run[-1] + 1)) for run in runs]
+        return np.zeros_like(observed)
+    if mode == "after_support" or (mode == "auto" and observed.all()):
+        is_early = observed.any(axis=(1, 2, 3)).cumsum() <= n_support
+        return observed & is_early[:, None, None, None]
+    return observed
+
+
+def plan_gaps(observed: NDArray[np.bool_], n_support: int) -> list[Gap]:
+    """Return the gaps of a scene that has radar where `observed` is true. No support frame is later than its gap.
+
+    A frame with a hole is its own last support frame, so that the model sees the radar around the hole.
+    """
+    with_radar = np.flatnonzero(observed.any(axis=(1, 2, 3)))
+    incomplete = np.flatnonzero(~observed.all(axis=(1, 2, 3))).tolist()
+    gaps = []
+    for support, group in groupby(incomplete, lambda frame: with_radar[with_radar <= frame][-n_support:].tolist()):
+        frames = list(group)
+        gaps.append(Gap(support, range(frames[0], frames[-1] + 1)))
+    return gaps
+
+
+def name_frames(frames: Sequence[int]) -> str:
+    """Name ascending frames in words such as "frames 3 to 7, 12"."""
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
+    spans = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"frames {spans}" if len(frames) > 1 else f"frame {spans}"

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from sevir_tf.data.sevir.archive import find_event
 from sevir_tf.data.sevir.source import read_whole_event
+from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
 from sevir_tf.reports.animation import draw_sheet, write_animation, write_sheet
 from sevir_tf.reports.figures import as_data_url
@@ -20,7 +21,7 @@ from sevir_tf.settings.prediction import PredictSettings
 from sevir_tf.settings.recipe_files import PathLike
 from sevir_tf.system import outputs
 from sevir_tf.translator.filling import FilledEvent, fill
-from sevir_tf.translator.gaps import plan_gaps
+from sevir_tf.translator.gaps import plan_gaps, withhold
 from sevir_tf.workflows.loading import load, with_paths
 
 if TYPE_CHECKING:
@@ -76,16 +77,15 @@ def predict(model: "Translator | PathLike", **flags: Any) -> Prediction:
     n_support = settings.n_support or stored.config.n_support
     if n_support >= scene.frame_count:
         raise UserError(f"--n_support is {n_support}, and {scene.id} has {scene.frame_count} frames. Give fewer.")
-    gaps = plan_gaps(scene["vil"], settings.mode, n_support)
-    if not gaps:
-        raise UserError(f"--mode is {settings.mode}, and {scene.id} has no radar outage. Give --mode after_support.")
+    observed = withhold(has_radar(scene["vil"]), settings.mode, n_support)
+    gaps = plan_gaps(observed, n_support)
     if "vil" not in found.event.entries:
         logger.warning("The radar of %s has no catalog row, or its file is not in %s.", scene.id, found.data_folder)
     if scene.id in set(stored.splits.id[stored.splits.split != "test"]):
         logger.warning("The model has seen %s in training or validation, so this is no test of its skill.", scene.id)
 
-    vil = fill(load(settings.model, xla=settings.xla), scene, gaps, settings.batch_size)
-    prediction = Prediction(scene, gaps, vil, stored.path.name, stored.simulated)
+    vil = fill(load(settings.model, xla=settings.xla), scene, observed, gaps, settings.batch_size)
+    prediction = Prediction(scene, observed, gaps, vil, stored.path.name, stored.simulated)
     if settings.output:
         prediction.save(settings.output)
     return prediction

@@ -11,7 +11,8 @@ def holes(shape):
 def test_a_disc_lies_whole_within_the_frame_at_any_place():
     discs = holes("disc")
     np.testing.assert_allclose(discs.sum((1, 2)), np.pi * 100**2, rtol=0.002)
-    assert discs.any(0).mean() > 0.75
+    centres = np.array([np.argwhere(disc).mean(0) for disc in discs])
+    assert (np.ptp(centres, axis=0) > np.array([384 - 200, 320 - 200]) / 2).all()
 
 
 def test_a_wedge_is_at_most_an_eighth_of_a_site_s_range():

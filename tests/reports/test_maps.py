@@ -1,5 +1,7 @@
 """The NetCDF file and the pictures, from an event whose pixels the tests choose."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -10,7 +12,7 @@ from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.catalog import Corners
 from sevir_tf.data.sevir.source import grid_of
 from sevir_tf.data.vil import vil_to_kg_per_m2
-from sevir_tf.reports.animation import write_animation, write_sheet
+from sevir_tf.reports.animation import draw_sheet, write_animation, write_sheet
 from sevir_tf.reports.netcdf import write_netcdf
 from sevir_tf.translator.filling import FilledEvent
 from sevir_tf.translator.gaps import Gap
@@ -25,10 +27,14 @@ def marked():
     """Two predicted frames, with one pixel marked at row 0, column 0, and a weaker one at the opposite corner."""
     vil = np.zeros((2, 384, 384, 1), np.float32)
     vil[:, 0, 0], vil[:, -1, -1] = 254, 200
-    frames = {"ir107": np.zeros((2, 192, 192, 1), np.int16), "vil": np.full(vil.shape, 255, np.uint8)}
+    frames = {
+        "ir107": np.zeros((2, 192, 192, 1), np.int16),
+        "vil": np.full(vil.shape, 255, np.uint8),
+        "lght": np.zeros((2, 48, 48, 1)),
+    }
     times = np.array(["2019-05-12T16:30", "2019-05-12T16:35"], "datetime64[s]")
     scene = Scene("S834603", frames, times, grid_of("S834603", CORNERS), r"$\broken$")
-    return FilledEvent(scene, [Gap([], range(2))], vil, "run", False)
+    return FilledEvent(scene, np.zeros(vil.shape, bool), [Gap([], range(2))], vil, "run", False)
 
 
 def test_decoding():
@@ -63,3 +69,15 @@ def test_row_0_column_0_is_drawn_in_the_south_west(marked, tmp_path, write, name
     down, right = first[first[:, 1].argmin()] - last[last[:, 1].argmin()]
     assert down >= 383
     assert -right == pytest.approx(down, abs=3)
+
+
+def test_the_picture_outlines_a_filled_hole_and_marks_lightning(marked):
+    observed, flashes = np.ones(marked.vil.shape, bool), np.zeros((2, 48, 48, 1))
+    observed[:, 100:200, 50:80], flashes[0, 3, 7] = False, 2
+    scene = dataclasses.replace(marked.scene, images=marked.scene.images | {"lght": flashes})
+    figure = draw_sheet(dataclasses.replace(marked, scene=scene, observed=observed))
+    clouds, _, result, _, bar = figure.axes
+    assert clouds.lines[0].get_xydata().tolist() == [[59.5, 27.5]]
+    outline = result.collections[0].get_paths()[0].vertices
+    np.testing.assert_allclose([outline.min(0), outline.max(0)], [[49.5, 99.5], [79.5, 199.5]], atol=0.5)
+    assert "3.5 (133)" in [label.get_text() for label in bar.get_yticklabels()]

@@ -1,31 +1,46 @@
 import numpy as np
 import pytest
 
-from sevir_tf.translator.gaps import Gap, plan_gaps
+from sevir_tf.translator.gaps import Gap, name_frames, plan_gaps, withhold
 
 
-def radar(pattern):
+def observed(pattern):
     """A frame for each letter: whole (R), with a pixel (r) or half (h) missing, or all missing (-)."""
     missing = np.array([{"R": 0, "r": 1, "h": 50, "-": 100}[letter] for letter in pattern])
-    return np.where(np.arange(100) < missing[:, None], 255, 30).reshape(-1, 10, 10, 1)
+    return (np.arange(100) >= missing[:, None]).reshape(-1, 10, 10, 1)
 
 
 @pytest.mark.parametrize(
-    ("pattern", "mode", "expected"),
+    ("pattern", "expected"),
     [
-        ("RRRRRR", "auto", [([0, 1], 2, 6)]),
-        ("RRrRRR", "auto", [([0, 1], 2, 6)]),
-        ("hhhhhh", "auto", [([0, 1], 2, 6)]),
-        ("RRR--R", "auto", [([1, 2], 3, 5)]),
-        ("RRRhhR", "auto", [([1, 2], 3, 5)]),
-        ("-R-RR-", "auto", [([], 0, 1), ([1], 2, 3), ([3, 4], 5, 6)]),
-        ("------", "auto", [([], 0, 6)]),
-        ("RRRRRR", "gaps", []),
-        ("RRR--R", "after_support", [([0, 1], 2, 6)]),
-        ("R-RRRR", "after_support", [([0], 1, 2), ([0, 2], 3, 6)]),
-        ("RRR--R", "zero_shot", [([], 0, 6)]),
+        ("RRRRRR", []),
+        ("RRrRRR", [([1, 2], 2, 3)]),
+        ("hhh", [([0], 0, 1), ([0, 1], 1, 2), ([1, 2], 2, 3)]),
+        ("RRR--R", [([1, 2], 3, 5)]),
+        ("RRh--R", [([1, 2], 2, 5)]),
+        ("-R-RR-", [([], 0, 1), ([1], 2, 3), ([3, 4], 5, 6)]),
+        ("------", [([], 0, 6)]),
     ],
 )
-def test_each_gap_directly_follows_its_support(pattern, mode, expected):
+def test_every_incomplete_frame_is_in_a_gap_whose_support_is_no_later(pattern, expected):
     gaps = [Gap(support, range(start, stop)) for support, start, stop in expected]
-    assert plan_gaps(radar(pattern), mode, n_support=2) == gaps
+    assert plan_gaps(observed(pattern), n_support=2) == gaps
+
+
+@pytest.mark.parametrize(
+    ("pattern", "mode", "kept"),
+    [
+        ("RRRRRR", "gaps", "RRRRRR"),
+        ("RrRh-R", "gaps", "RrRh-R"),
+        ("RRRRRR", "auto", "RR----"),
+        ("RRRRrR", "auto", "RRRRrR"),
+        ("R-hRRR", "after_support", "R-h---"),
+        ("RRR--R", "zero_shot", "------"),
+    ],
+)
+def test_radar_is_withheld_only_when_asked(pattern, mode, kept):
+    np.testing.assert_array_equal(withhold(observed(pattern), mode, n_support=2), observed(kept))
+
+
+def test_frames_are_named_in_spans():
+    assert [name_frames(frames) for frames in ([4], [3, 4, 5, 9, 11, 12])] == ["frame 4", "frames 3 to 5, 9, 11 to 12"]

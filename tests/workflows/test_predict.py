@@ -55,11 +55,13 @@ def assert_holds(vil, codes):
     np.testing.assert_allclose(vil, vil_to_kg_per_m2(codes[..., 0]), rtol=1e-4)
 
 
-def test_a_complete_event_is_predicted_after_its_first_frames(predict, table, frames, model, event, tmp_path):
-    assert predict(table.assign(proj="#NAME?")) == 0
+def test_on_request_a_complete_event_is_predicted_after_its_first_frames(
+    predict, table, frames, model, event, tmp_path
+):
+    assert predict(table.assign(proj="#NAME?"), mode="after_support") == 0
     data = xr.load_dataset(tmp_path / "event.nc")
     assert data.frame_role.values.tolist() == [SUPPORT] * 2 + [PREDICTED] * 47
-    assert data.frame_role.flag_meanings == "observed support predicted missing"
+    assert data.frame_role.flag_meanings == "observed support predicted missing partly_observed"
     assert_holds(data.vil[:2], frames["vil"][:2])
     assert_holds(data.vil[2:12], model.adapt(part(frames, 0, 2)).predict(part(frames, 2, 12)))
     assert_holds(data.vil_observed, frames["vil"])
@@ -68,6 +70,16 @@ def test_a_complete_event_is_predicted_after_its_first_frames(predict, table, fr
     row = table.iloc[0]
     corners = [data.lat[0, 0], data.lon[0, 0], data.lat[-1, -1], data.lon[-1, -1]]
     np.testing.assert_allclose(corners, [row.llcrnrlat, row.llcrnrlon, row.urcrnrlat, row.urcrnrlon], atol=0.009)
+
+
+def test_by_default_a_complete_event_keeps_all_its_radar(predict, table, frames, tmp_path, capsys):
+    assert predict(table) == 0
+    assert "No radar is missing" in capsys.readouterr().out
+    data = xr.load_dataset(tmp_path / "event.nc")
+    np.testing.assert_array_equal(data.vil, vil_to_kg_per_m2(frames["vil"][..., 0]))
+    assert (data.source.flag_meanings, data.source.flag_values.tolist()) == ("nothing radar model", [0, 1, 2])
+    assert (data.source == 1).all()
+    assert (data.radar_age == 0).all()
 
 
 def test_an_outage_is_filled_from_the_frames_before_it(predict, table, frames, model, storms, event, tmp_path):
@@ -96,7 +108,7 @@ def test_a_frame_without_infrared_is_marked_as_missing(table, frames, model, sto
         file["id"], file["ir107"] = np.array([event.id], "S"), clouds.transpose(3, 1, 2, 0)
     table.loc[table.img_type == "ir107", ["file_name", "file_index"]] = "dropout.h5", 0
     table.to_csv(tmp_path / "CATALOG.csv", index=False)
-    prediction = predict_event(model, sevir_data=tmp_path, event=event.id, xla=False)
+    prediction = predict_event(model, sevir_data=tmp_path, event=event.id, mode="after_support", xla=False)
     data = prediction.to_xarray()
     assert data.frame_role[29:32].values.tolist() == [PREDICTED, MISSING, PREDICTED]
     assert data.vil[29:32].isnull().mean(["y", "x"]).values.tolist() == [0, 1, 0.5]
@@ -124,7 +136,6 @@ def test_an_absent_radar_file_and_a_spreadsheets_corners(storms, table, event, t
     [
         (lambda table: table, {"event": "S0"}, "There is no event 'S0'"),
         (lambda table: table, {"output": "event.jpg"}, "End it in .nc, .png or .gif"),
-        (lambda table: table, {"mode": "gaps"}, "has no radar outage"),
         (lambda table: table, {"n_support": 49}, "--n_support is 49"),
         (lambda table: table.query("img_type != 'lght'"), {}, "needs its lght"),
         (lambda table: pd.concat([table, table[:1]]), {}, "in lines 2 and 6"),
