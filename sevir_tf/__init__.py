@@ -13,6 +13,7 @@ from sevir_tf import errors
 
 if TYPE_CHECKING:
     from sevir_tf import metrics, networks
+    from sevir_tf.sweeps.workflows import compare, sweep
     from sevir_tf.workflows.public import *  # noqa: F403
 
 __version__ = "0.2.0"
@@ -20,6 +21,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Evaluation",
     "Scene",
+    "compare",
     "episodes",
     "errors",
     "evaluate",
@@ -32,6 +34,7 @@ __all__ = [
     "pretrain",
     "read_event",
     "simulate",
+    "sweep",
     "train",
     "vil_to_kg_per_m2",
 ]
@@ -46,6 +49,10 @@ def __getattr__(name: str) -> Any:
         import sevir_tf.networks
 
         return sevir_tf.networks
+    if name in ("sweep", "compare"):
+        from sevir_tf.sweeps import workflows
+
+        return getattr(workflows, name)
     if name in __all__:
         from sevir_tf.workflows import public
 

@@ -17,6 +17,39 @@ LAST_STEP = "last_step"
 TRAINING_IN_FORMAT_1: dict[str, Any] = {"training_frames": "first"}
 """Every setting that `train` has gained since, with the value under which it works as it did then."""
 
+DEFAULTS_IN_FORMAT_1: dict[str, Any] = TRAINING_IN_FORMAT_1 | {
+    "split": "date",
+    "width": 32,
+    "optimization": "maml",
+    "loss_fn": "mae",
+    "csi_weight": 0,
+    "lr": 0.0002,
+    "average_weights": False,
+    "architecture": "thesis",
+    "batch_norm": True,
+    "last_radar": False,
+    "batch_size": 20,
+    "meta_batch_size": 2,
+    "n_support": 10,
+    "n_query": 10,
+    "crop": None,
+    "storm_sampling": 0,
+    "inner_lr": 0.0001,
+    "inner_steps": 1,
+    "first_order": False,
+    "query_norm": "support",
+    "learn_inner_lr": False,
+    "adapt_layers": "all",
+    "adapt_discriminator": True,
+    "lambda_l1": 100,
+    "spectral_norm": False,
+    "generator_updates": 1,
+    "validate_every": 1000,
+    "num_validation": 64,
+    "best_by": "mae",
+}
+"""The defaults of `train` then, which hold for every cell of a sweep that was begun in that format."""
+
 RECIPES_IN_FORMAT_1: dict[str, dict[str, Any]] = {
     "recommended": {
         "optimization": "joint",

@@ -34,15 +34,19 @@ def combine(recipes: Iterable[PathLike], flags: Mapping[str, Any], known: Contai
     If they name a `logdir` that was begun in format 1, they mean what they meant then, and any of the `known` settings
     that they leave out is that run's own.
     """
-    contents = [(path, _read_recipe(path)) for path in map(find_recipe, recipes)]
-    values = {name: value for _, content in contents for name, value in content.items()} | dict(flags)
+    paths = [find_recipe(recipe) for recipe in recipes]
+    values = {name: value for path in paths for name, value in _read_recipe(path).items()} | dict(flags)
     begun = {name: value for name, value in _format_1_settings(values.get("logdir")).items() if name in known}
-    if not begun:
-        return values
+    return combine_as_in_format_1(paths, flags, begun) if begun else values
+
+
+def combine_as_in_format_1(paths: Iterable[Path], flags: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base` under some recipes and flags, with each shipped recipe as it was in format 1."""
     released = {SHIPPED[name]: content for name, content in RECIPES_IN_FORMAT_1.items()}
-    for path, content in contents:
-        begun |= released.get(path.resolve(), content)
-    return begun | dict(flags)
+    values = dict(base)
+    for path in paths:
+        values |= released.get(path.resolve()) or _read_recipe(path)
+    return values | dict(flags)
 
 
 def _read_recipe(path: Path) -> dict[str, Any]:

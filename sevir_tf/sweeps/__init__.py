@@ -1,1 +1,1 @@
-"""Many runs at once: grids of settings, running their cells, and comparing the results."""
+"""Many runs at once: plans that are read from grid files, running their cells, and comparing the results."""

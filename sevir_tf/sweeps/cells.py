@@ -1,57 +1,26 @@
-"""A cell of a sweep: its stages, and what the disk says of their progress."""
+"""A cell of a sweep, and its progress, which is read from its runs and scores alone."""
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
+from sevir_tf.errors import UserError
 from sevir_tf.runs.folder import RunFolder
-from sevir_tf.settings.base import Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.settings.formats import CONFIG, SPLITS
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.run import RunSettings
 from sevir_tf.settings.training import TrainSettings
-from sevir_tf.sweeps.scored import DIVERGED
-from sevir_tf.system import outputs
+from sevir_tf.sweeps.entries import DIVERGED, what_is_learned
 from sevir_tf.verification.stored import scores_for
 
 Status = Literal["waiting", "started", "finished", "diverged"]
-
-
-@dataclass(frozen=True)
-class Stage:
-    command: str
-    settings: Settings
-    folder: Path
-    receipt: Path
-    """Written when the stage ends. It holds the settings, so that a stage with more steps is no longer finished."""
-
-    @property
-    def finished(self) -> bool:
-        return self.receipt.is_file() and self.receipt.read_bytes() == self._request().encode()
-
-    @property
-    def diverged(self) -> bool:
-        return (self.folder / DIVERGED).is_file()
-
-    def record_finished(self) -> None:
-        outputs.write_text(self.receipt, self._request())
-
-    def _request(self) -> str:
-        return json.dumps(self.settings.model_dump(mode="json", exclude_defaults=True), sort_keys=True) + "\n"
-
-
-class Scoring(Stage):
-    settings: EvaluateSettings
-
-    @property
-    def finished(self) -> bool:
-        return super().finished and scores_for(self.settings) is not None
+SETTLED = ("finished", "diverged")
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One model to pretrain if need be, to train and to score."""
+
     label: str
     """The variant's name and the axes' values. Cells that differ only in seed share it."""
     pretrain: PretrainSettings | None
@@ -62,26 +31,46 @@ class Cell:
         return f"{self.label}, seed {self.train.seed}"
 
     @property
-    def stages(self) -> list[Stage]:
-        run = self.train.logdir
-        learning = [Stage(name, each, each.logdir, each.logdir / ".finished") for name, each in self._runs().items()]
-        receipt = run / f".finished_{self.evaluate.subset}_{self.evaluate.protocol}"
-        return [*learning, Scoring("evaluate", self.evaluate, run, receipt)]
+    def runs(self) -> dict[str, RunSettings]:
+        """The settings of the cell's runs by their commands, in the order in which they are made."""
+        return {"pretrain": self.pretrain, "train": self.train} if self.pretrain else {"train": self.train}
 
     @property
+    def has_diverged(self) -> bool:
+        return any((settings.logdir / DIVERGED).is_file() for settings in self.runs.values())
+
     def status(self) -> Status:
-        if any(stage.diverged for stage in self.stages):
+        if self.has_diverged:
             return "diverged"
-        if all(stage.finished for stage in self.stages):
+        if all(map(self.has_run, self.runs)) and self.is_scored():
             return "finished"
         return "started" if (self.train.logdir / CONFIG).exists() else "waiting"
 
+    def has_run(self, command: str) -> bool:
+        """Return whether the run of `command` has ended, with the settings and the length that the cell asks for."""
+        settings = self.runs[command]
+        folder = RunFolder(settings.logdir)
+        return folder.is_finished and what_is_learned(folder.settings(command, type(settings))) == what_is_learned(
+            settings
+        )
+
+    def is_scored(self) -> bool:
+        """Return whether the run has the scores of its present weights, on the events that the archive holds now."""
+        try:
+            return scores_for(self.evaluate) is not None
+        except UserError:  # Scoring the cell will report it, and a list of the cells needs no archive.
+            return False
+
     def check_folders(self) -> None:
-        """Refuse folders that hold runs of other settings. Each command checks its events when its turn comes."""
-        for command, settings in self._runs().items():
+        """Refuse folders that hold runs of other settings. Each run checks its events when its turn comes."""
+        for command, settings in self.runs.items():
             folder = RunFolder(settings.logdir)
             if (folder.path / SPLITS).exists():
                 folder.check(command, settings, folder.splits())
-
-    def _runs(self) -> dict[str, RunSettings]:
-        return {"pretrain": self.pretrain, "train": self.train} if self.pretrain else {"train": self.train}
+        run = RunFolder(self.train.logdir)
+        if self.pretrain and run.has_begun:
+            encoder = run.settings("train", TrainSettings).encoder
+            if encoder is None or encoder.name != self.pretrain.logdir.name:
+                raise UserError(
+                    f"{run.path} holds a run with other pretraining. Repeat its settings, or choose a new --logdir."
+                )

@@ -1,125 +1,110 @@
-"""Several runs as one table, with a row for those that differ only in seed."""
+"""The scores of several runs as one table, with a row for those that differ only in seed."""
 
-import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sevir_tf.errors import UserError
+from sevir_tf.reports.comparison import Comparison
+from sevir_tf.runs.folder import RunFolder
+from sevir_tf.runs.logs import VALIDATION
 from sevir_tf.settings.comparison import Systems
-from sevir_tf.sweeps.scored import Entry, Results, assignment
+from sevir_tf.sweeps.entries import Entry, rows_of
+from sevir_tf.verification.identity import digest
 from sevir_tf.verification.scores import SCORES
-
-_OF_A_MODEL = ("adapted", "zero_shot")
-_CHOOSE_VALIDATION = ("sevir_data", "sevir_catalog", "split", "split_seed", "num_validation", "n_support", "n_query")
-
-
-@dataclass(frozen=True)
-class Comparison:
-    table: pd.DataFrame
-    """`label, system, runs, diverged`, each score's mean and its `_std`, then what the scores were taken on."""
-    curves: dict[str, pd.DataFrame]
-    """For each label, validation MAE with a row for each step and a column for each seed."""
-    simulated: bool
-    validation_differs: list[str]
-    """Settings by which the runs were validated on different events or frames."""
+from sevir_tf.verification.stored import StoredScores
+from sevir_tf.verification.systems import SYSTEMS
 
 
-def compare(entries: Sequence[Entry], subset: str, protocol: str, systems: Systems) -> Comparison:
-    groups = _labelled(_by_recipe(entries))
-    results = {entry.folder: Results.read(entry.folder, subset, protocol) for entry in entries if not entry.diverged}
-    if not results:
-        raise UserError(f"All {len(entries)} runs diverged, so there is nothing to compare. Try a lower lr.")
-    _check_same_cases(results)
-    first = next(iter(results.values())).scores
-    metrics = [name for name in SCORES if all(name in each.scores for each in results.values())]
+def tabulate(entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScores]], systems: Systems) -> Comparison:
+    """Compare `entries`. `found` has, by folder, the sets of scores that each finished run can offer."""
+    groups = rows_of(entries)
+    notes = [f"{each.folder} is {each.state}, and is not averaged in." for each in entries if each.state != "finished"]
+    if not found:
+        raise UserError(" ".join(["There is nothing to compare.", *notes, "Resume a run, or try a lower lr."]))
+    scores = _on_the_same_cases(found)
+    tables = [each.table for each in scores.values()]
+    names = [name for name in SCORES if all(name in table for table in tables)]
+    # Baselines depend on the cases alone, so any run that has one can speak for all.
+    by_system = {system: table.loc[system, names] for table in tables for system in table.index}
+    uses = [system for system in by_system if not SYSTEMS[system].is_baseline]
 
-    rows, curves = [], {}
+    rows: list[dict[str, Any]] = []
+    curves = {}
     for label, group in groups.items():
-        scored = {entry.train.seed: results[entry.folder] for entry in group if not entry.diverged}
-        counts = {"runs": len(scored), "diverged": len(group) - len(scored)}
-        if scored:
-            curves[label] = pd.DataFrame({seed: each.curve for seed, each in scored.items()}).sort_index()
-        for system in _systems(group[0], systems, first):
-            seeds = [
-                {"best_validation_mae": each.curve.min(), **each.scores.loc[system, metrics]}
-                for each in scored.values()
-            ]
-            rows.append({"label": label, "system": system} | counts | _mean_and_spread(pd.DataFrame(seeds)))
-    # Baselines depend on the events alone, which are the same for every run.
-    for system in first.index.difference(_OF_A_MODEL, sort=False):
-        rows.append({"label": "baseline", "system": system, **first.loc[system, metrics]})
+        states = [entry.state for entry in group]
+        counts = {"runs": states.count("finished")} | {
+            state: states.count(state) for state in ("diverged", "unfinished")
+        }
+        finished = [entry for entry in group if entry.state == "finished"]
+        curve = pd.DataFrame({entry.train.seed: _validation_mae(entry.folder) for entry in finished})
+        if finished:
+            curves[label] = curve.sort_index()
+        for system in uses if systems == "both" or len(uses) == 1 else [group[0].train.system]:
+            seeds = pd.DataFrame([scores[entry.folder].table.loc[system, names] for entry in finished], columns=names)
+            seeds.insert(0, "best_validation_mae", curve.min().to_numpy())
+            rows.append({"label": label, "system": system} | counts | _mean_and_spread(seeds))
+    rows += [{"label": "baseline", "system": system, **by_system[system]} for system in by_system if system not in uses]
 
-    simulated = any((each.scores.data == "simulated").any() for each in results.values())
-    facts = first.iloc[0][["events", "frames", "protocol", "split", "data"]].to_dict()
-    table = pd.DataFrame(rows).astype({"runs": "Int64", "diverged": "Int64"}).assign(**facts)
-    differing = _differing([entry.recipe() for entry in entries])
-    return Comparison(
-        table.assign(data="simulated") if simulated else table,
-        curves,
-        simulated,
-        [name for name in _CHOOSE_VALIDATION if name in differing],
-    )
+    first = next(iter(scores.values()))
+    facts = {name: first.label(name) for name in ("events", "frames", "protocol", "split", "data")}
+    if any(each.label("data") == "simulated" for each in scores.values()):
+        facts["data"] = "simulated"
+    if len({_validated_on(entry) for entry in entries if entry.folder in scores}) > 1:
+        notes.append("Validation MAE is not comparable here, as the runs were validated on different events or frames.")
+    table = pd.DataFrame(rows).astype(dict.fromkeys(counts, "Int64"))
+    return Comparison(table.assign(**facts, cases=digest(sorted(_cases(first)))), curves, notes)
 
 
-def _by_recipe(entries: Sequence[Entry]) -> list[list[Entry]]:
-    groups: dict[str, dict[int, Entry]] = {}
-    for entry in entries:
-        group = groups.setdefault(json.dumps(entry.recipe(), sort_keys=True), {})
-        if (other := group.setdefault(entry.train.seed, entry)) is not entry:
+def _cases(scores: StoredScores) -> frozenset[tuple[Any, ...]]:
+    """Return each event's id, support frames, first query frame and query frames, then its valid and wet pixels."""
+    n_support = scores.label("n_support")  # Scores that lack it had every frame before the query, if any.
+    return frozenset((event, int(n_support or first), first, *rest) for event, first, *rest in scores.cases)
+
+
+def _on_the_same_cases(found: Mapping[Path, Sequence[StoredScores]]) -> dict[Path, StoredScores]:
+    """Choose one set of scores from each run, on the most events that all of them were scored on."""
+    first, *others = found
+    choices = [{first: scores} for scores in found[first]]
+    for run in others:
+        longer = [
+            choice | {run: match}
+            for choice in choices
+            if (match := next((each for each in found[run] if not _differences(choice[first], each)), None))
+        ]
+        if not longer:
             raise UserError(
-                f"{other.folder} and {entry.folder} have the same settings and seed, and would count twice. "
-                "Leave one out."
+                f"{first} and {run} were scored on different events, frames or data, as for "
+                f"{min(_differences(choices[0][first], found[run][0]))}. Evaluate both with the same --sevir_data, "
+                "--split, --num_test, --n_support, --n_query and --outage_frame."
             )
-    return [list(group.values()) for group in groups.values()]
+        choices = longer
+    return max(choices, key=lambda choice: choice[first].label("events"))
 
 
-def _labelled(groups: Sequence[list[Entry]]) -> dict[str, list[Entry]]:
-    """By a sweep's name where that is enough, and else by the settings that differ."""
-    names = Counter(group[0].name for group in groups)
-    labelled = {}
-    for group in groups:
-        name, recipe = group[0].name, group[0].recipe()
-        rivals = [other[0].recipe() for other in groups if other[0].name == name or not name]
-        settings = [assignment(key, recipe[key]) for key in _differing(rivals) if key in recipe]
-        parts = [name] if name and names[name] == 1 else [name, *settings]
-        labelled[", ".join(filter(None, parts)) or group[0].folder.name] = group
-    if len(labelled) < len(groups):
-        return {str(group[0].folder): group for group in groups}
-    return labelled
+def _differences(one: StoredScores, other: StoredScores) -> set[str]:
+    """Return the ids of the events that two sets of scores did not score alike."""
+    differing = _cases(one) ^ _cases(other)
+    if one.id and other.id:  # The first release recorded no fingerprints.
+        ours, theirs = (set(zip(each.events.id, each.events.fingerprint, strict=True)) for each in (one, other))
+        differing |= ours ^ theirs
+    return {event for event, *_ in differing}
 
 
-def _differing(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
-    names = dict.fromkeys(name for recipe in recipes for name in recipe)
-    return [name for name in names if len({str(recipe[name]) for recipe in recipes if name in recipe}) > 1]
+def _validation_mae(run: Path) -> pd.Series:
+    return pd.read_csv(run / VALIDATION, index_col="step").mae
 
 
-def _check_same_cases(results: Mapping[Path, Results]) -> None:
-    (first, expected), *others = results.items()
-    for folder, found in others:
-        for what, length in (("events", 1), ("frames", 3), ("radar images", 5)):
-            here, there = ({case[:length] for case in each.cases} for each in (expected, found))
-            if here != there:
-                raise UserError(
-                    f"{first} and {folder} were scored on different {what}, as for {min(here ^ there)[0]}. Evaluate "
-                    "both with the same --sevir_data, --split, --num_test, --n_support and --n_query."
-                )
-
-
-def _systems(entry: Entry, wanted: Systems, scores: pd.DataFrame) -> list[str]:
-    available = [system for system in _OF_A_MODEL if system in scores.index]
-    if wanted == "both" or len(available) == 1:
-        return available
-    return [entry.train.system]
+def _validated_on(entry: Entry) -> tuple[object, ...]:
+    splits, train = RunFolder(entry.folder).splits(), entry.train
+    return frozenset(splits.id[splits.split == "validation"]), train.num_validation, train.n_support, train.n_query
 
 
 def _mean_and_spread(seeds: pd.DataFrame) -> dict[str, float]:
-    """A score that one seed lacks has no mean: leaving that seed out would flatter the rest."""
+    """A score that one seed lacks has no mean, because leaving that seed out would flatter the rest."""
     columns: dict[str, float] = {}
-    for name, values in seeds.items():
+    for name, values in seeds.astype(float).items():
         columns |= {name: values.mean(skipna=False), f"{name}_std": values.std(skipna=False)}
     return columns

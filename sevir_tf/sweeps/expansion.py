@@ -1,94 +1,125 @@
-"""From a grid to its cells, each with the checked settings of every stage."""
+"""From a plan to its cells, each with the checked settings of every stage."""
 
-import hashlib
+import contextlib
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from sevir_tf.errors import UserError
+from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.warm_start import with_model_settings
 from sevir_tf.settings.base import ArchiveSettings, Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
+from sevir_tf.settings.formats import CONFIG, DEFAULTS_IN_FORMAT_1
+from sevir_tf.settings.model import NetworkSettings
 from sevir_tf.settings.pretraining import PretrainSettings
-from sevir_tf.settings.recipe_files import combine, find_recipe
+from sevir_tf.settings.recipe_files import combine, combine_as_in_format_1, find_recipe
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.cells import Cell
-from sevir_tf.sweeps.grid import Grid, Values
-from sevir_tf.sweeps.scored import assignment
+from sevir_tf.sweeps.entries import what_is_learned
+from sevir_tf.sweeps.plan import Plan, Values
+from sevir_tf.verification.identity import digest
 
+MAX_CELLS = 1000
+MARKER = "SWEEP.txt"
+_MARKER_IN_FORMAT_1 = b"Written by `sevir-tf sweep`.\n"
 _MAX_NAME_BYTES = 200
-
-SettingsType = TypeVar("SettingsType", bound=Settings)
 
 
 class _Switch(Settings):
     pretrain: bool
 
 
-def expand(grid: Grid, logdir: Path, archive: ArchiveSettings) -> list[Cell]:
-    """Seeds vary slowest, so that a sweep cut short has tried everything once, and more seeds change no index."""
-    grid.check_size()
-    data = archive.model_dump(include=set(ArchiveSettings.model_fields))
-    cells = []
-    for seed, variant, *values in itertools.product(grid.seeds, grid.variants, *grid.axes.values()):
-        point = dict(zip(grid.axes, values, strict=True))
+def expand(plan: Plan, logdir: Path, archive: ArchiveSettings) -> list[Cell]:
+    """Return the plan's cells, which live in `logdir` and learn from `archive`.
+
+    Seeds vary slowest, so that a sweep that is cut short has tried everything once, and more seeds change no index.
+    """
+    choices = (plan.seeds, plan.variants, *plan.axes.values())
+    if (count := math.prod(map(len, choices))) > MAX_CELLS:
+        raise UserError(f"{plan.path} has {count:,} cells, and the limit is {MAX_CELLS:,}. Divide the grid.")
+    maker = _CellMaker(plan, logdir, archive)
+    cells: list[Cell] = []
+    for seed, variant, *values in itertools.product(*choices):
+        point = dict(zip(plan.axes, values, strict=True))
+        label = ", ".join(filter(None, [variant, *itertools.starmap(_assignment, point.items())])) or "base"
         try:
-            cells.append(_cell(grid, variant, point, seed, logdir, data))
+            cells.append(maker.make(label, [plan.base, plan.variants[variant], point, plan.overrides], seed))
         except UserError as error:
-            raise UserError(f"In {grid.path}, cell {len(cells)} ({_label(variant, point)}): {error}") from None
-    if not any(cell.pretrain for cell in cells) and "pretrain" not in grid.overrides:
-        for name in (name for name in grid.overrides if name.startswith("pretrain.")):
-            raise UserError(f"--set {name} has no effect, since {grid.path} does not pretrain. Leave it out.")
+            raise UserError(f"In {plan.path}, cell {len(cells)} ({label}): {error}") from None
+    unused = [name for name in plan.overrides if name.startswith("pretrain.")]
+    if unused and "pretrain" not in plan.overrides and not any(cell.pretrain for cell in cells):
+        raise UserError(f"--set {unused[0]} has no effect, since {plan.path} does not pretrain. Leave it out.")
     _check_distinct(cells)
     _check_scored_alike(cells)
     return cells
 
 
-def _cell(grid: Grid, variant: str, point: Values, seed: Any, logdir: Path, data: Values) -> Cell:
-    layers = [grid.base, grid.variants[variant], point, grid.overrides]
+class _CellMaker:
+    def __init__(self, plan: Plan, logdir: Path, archive: ArchiveSettings) -> None:
+        self._plan, self._logdir = plan, logdir
+        self._archive = archive.model_dump(include=set(ArchiveSettings.model_fields))
+        self._is_format_1 = (logdir / MARKER).is_file() and (logdir / MARKER).read_bytes() == _MARKER_IN_FORMAT_1
+        # Existing encoders are found by their settings, so nothing rests on how their folders were once named.
+        folders = (RunFolder(config.parent) for config in sorted(logdir.glob(f"pretraining/*/{CONFIG}")))
+        self._encoders = {what_is_learned(each.settings("pretrain", PretrainSettings)): each.path for each in folders}
 
-    def parse(kind: type[SettingsType], prefix: str, defaults: Values, fixed: Values) -> SettingsType:
+    def make(self, label: str, layers: Sequence[Values], seed: Any) -> Cell:
+        """Return the cell that `layers` of settings describe, of which a later one wins."""
+        pretrains = _pretrains(layers)
+        train = self._training(layers, seed, pretrains)
+        changes = {"logdir": self._logdir / "runs" / _folder_name(label) / f"seed_{train.seed}"}
+        pretrain = self._pretraining(layers, train) if pretrains else None
+        train = train.model_copy(update=changes | ({"encoder": pretrain.logdir} if pretrain else {}))
+        scoring = {"report": False, "xla": train.xla} | combine(*self._stage(layers, "evaluate."), known=())
+        evaluate = EvaluateSettings.parse(scoring | {"model": train.logdir, "output": None})
+        if evaluate.adaptation:
+            names = " and ".join(evaluate.adaptation)
+            raise UserError(f"A sweep scores each run with its own {names}. Set that for train, and not for evaluate.")
+        return Cell(label, pretrain, train, evaluate)
+
+    def _training(self, layers: Sequence[Values], seed: Any, pretrains: bool) -> TrainSettings:
+        recipes, named = self._stage(layers, "")
+        named |= {"seed": seed, "logdir": self._logdir}
+        given = combine(recipes, named, known=())
+        if pretrains:
+            if given.get("encoder"):
+                raise UserError("encoder is set, and the cell pretrains too. Remove it, or set `pretrain: false`.")
+            named["encoder"] = self._logdir  # Its real folder depends on these settings.
+        if not self._is_format_1:
+            return with_model_settings(TrainSettings.of(recipes, **named))
+        # Cells that join such a sweep take its defaults too, or they would differ from the others unseen.
+        from_model = NetworkSettings.model_fields if given.get("model") else ()
+        defaults = {name: value for name, value in DEFAULTS_IN_FORMAT_1.items() if name not in from_model}
+        return with_model_settings(TrainSettings.parse(combine_as_in_format_1(recipes, named, defaults)))
+
+    def _pretraining(self, layers: Sequence[Values], train: TrainSettings) -> PretrainSettings:
+        values = train.model_dump(include={"seed", "precision", "xla"})
+        values |= combine(*self._stage(layers, "pretrain."), known=())
         try:
-            return kind.parse(defaults | _stage_values(layers, prefix, grid.path.parent) | data | fixed)
+            settings = PretrainSettings.parse(values | train.model_dump(include={"width", "split", "split_seed"}))
         except UserError as error:
-            raise UserError(f"{prefix.rstrip('.') or 'train'}: {error}") from None
+            raise UserError(f"pretrain: {error}") from None
+        learned = what_is_learned(settings)
+        new_folder = self._logdir / "pretraining" / f"{settings.method}_{digest(learned)}"
+        return settings.model_copy(update={"logdir": self._encoders.get(learned, new_folder)})
 
-    train = with_model_settings(parse(TrainSettings, "", {}, {"seed": seed, "logdir": logdir}))
-    pretrain = None
-    if _pretrains(layers):
-        if train.encoder:
-            raise UserError("encoder is set, and the cell pretrains one too. Remove it, or set `pretrain: false`.")
-        shared = train.model_dump(include={"width", "split", "split_seed"}) | {"logdir": logdir}
-        pretrain = parse(PretrainSettings, "pretrain.", train.model_dump(include={"seed", "precision", "xla"}), shared)
-        pretrain = pretrain.model_copy(update={"logdir": logdir / "pretraining" / _fingerprint(pretrain)})
-
-    # Checked values name the cell, so that 1e-4 and 0.0001 are one folder.
-    checked = train.model_dump() | {f"pretrain.{name}": value for name, value in pretrain or ()}
-    label = _label(variant, {name: checked.get(name, text) for name, text in point.items()})
-    run = logdir / "runs" / _folder_name(label) / f"seed_{train.seed}"
-    train = TrainSettings.parse(
-        train.model_dump() | {"logdir": run} | ({"encoder": pretrain.logdir} if pretrain else {})
-    )
-    evaluate = parse(EvaluateSettings, "evaluate.", {"report": False, "xla": train.xla}, {"model": run, "output": None})
-    for name in evaluate.adaptation:
-        raise UserError(f"A sweep scores each run with its own {name}. Set train's {name} in place of evaluate's.")
-    return Cell(label, pretrain, train, evaluate)
-
-
-def _stage_values(layers: Sequence[Values], prefix: str, folder: Path) -> Values:
-    """As on the command line, a later recipe wins over an earlier one, and a named setting over any recipe."""
-    recipes: Values = {}
-    named: Values = {}
-    for layer in layers:
-        own = {name.removeprefix(prefix): value for name, value in layer.items() if _prefix(name) == prefix}
-        files = own.pop("config", None) or []
-        recipes |= combine(
-            [find_recipe(str(file), folder) for file in (files if isinstance(files, list) else [files])], {}, ()
-        )
-        named |= own
-    return recipes | named
+    def _stage(self, layers: Sequence[Values], prefix: str) -> tuple[list[Path], Values]:
+        """Return the recipes and the named settings of the stage whose names begin with `prefix`."""
+        recipes = []
+        named: Values = {}
+        for layer in layers:
+            own = {name.removeprefix(prefix): value for name, value in layer.items() if _prefix(name) == prefix}
+            files = own.pop("config", None) or []
+            for file in files if isinstance(files, list) else [files]:
+                recipes.append(find_recipe(str(file), self._plan.path.absolute().parent))
+            named |= own
+        return recipes, named | self._archive
 
 
 def _prefix(name: str) -> str | None:
@@ -98,20 +129,22 @@ def _prefix(name: str) -> str | None:
 
 
 def _pretrains(layers: Sequence[Values]) -> bool:
-    """The last `pretrain` switch decides; without one, whether the file gives the stage any setting."""
-    switches = [layer["pretrain"] for layer in layers if "pretrain" in layer]
-    mentioned = any(name.startswith("pretrain.") for layer in layers[:-1] for name in layer)
-    return _Switch.parse({"pretrain": switches[-1]}).pretrain if switches else mentioned
+    """The last `pretrain` switch decides. Without one, a cell pretrains if the file gives that stage any setting."""
+    if switches := [layer["pretrain"] for layer in layers if "pretrain" in layer]:
+        return _Switch.parse({"pretrain": switches[-1]}).pretrain
+    return any(name.startswith("pretrain.") for layer in layers[:-1] for name in layer)
 
 
-def _fingerprint(settings: PretrainSettings) -> str:
-    """Cells that pretrain alike share a folder. Its length counts too, since a longer run is another encoder."""
-    text = settings.model_dump_json(exclude_defaults=True, exclude={"logdir", *ArchiveSettings.model_fields})
-    return f"{settings.method}_{hashlib.sha256(text.encode()).hexdigest()[:10]}"
-
-
-def _label(variant: str, point: Values) -> str:
-    return ", ".join(filter(None, [variant, *itertools.starmap(assignment, point.items())])) or "base"
+def _assignment(name: str, value: Any) -> str:
+    """Spell an axis's value in one way, so that 1e-4 and 0.0001 share a label and a folder."""
+    fields = (PretrainSettings if _prefix(name) else TrainSettings).model_fields
+    with contextlib.suppress(KeyError, ValidationError):  # Making the cell reports any mistake.
+        value = TypeAdapter(fields[name.removeprefix("pretrain.")].rebuild_annotation()).validate_python(value)
+    if isinstance(value, float):
+        return f"{name}={value:.12g}"
+    if isinstance(value, bool):
+        return f"{name}={str(value).lower()}"
+    return f"{name}={'null' if value is None else value}"
 
 
 def _folder_name(label: str) -> str:
@@ -122,11 +155,11 @@ def _folder_name(label: str) -> str:
 
 
 def _check_distinct(cells: Sequence[Cell]) -> None:
-    seen: dict[str, Cell] = {}
+    seen: dict[object, Cell] = {}
     for cell in cells:
-        # Some file systems ignore case.
-        keys = {"settings": cell.train.model_dump_json(exclude={"logdir"}), "folder": str(cell.train.logdir).casefold()}
-        for kind, key in keys.items():
+        settings = (what_is_learned(cell.train), cell.train.encoder)
+        folder = str(cell.train.logdir).casefold()  # Some file systems ignore case.
+        for kind, key in (("settings", settings), ("folder", folder)):
             if (other := seen.setdefault(key, cell)) is not cell:
                 raise UserError(f"The cells ({other}) and ({cell}) have the same {kind}. Change or remove one.")
 

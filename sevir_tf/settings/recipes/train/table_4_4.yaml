@@ -1,7 +1,7 @@
 # Table 4.4: test scores of the jointly trained GAN. In the --logdir of table 4.1, it reuses those runs.
 variants:
-  joint GAN, lambda 100: {config: thesis_joint_gan.yaml, lambda_l1: 100}
-  joint GAN, lambda 1000: {config: thesis_joint_gan.yaml, lambda_l1: 1000}
-  joint GAN, lambda 10000: {config: thesis_joint_gan.yaml, lambda_l1: 10000}
+  joint GAN, lambda 100: {config: thesis_joint_gan, lambda_l1: 100}
+  joint GAN, lambda 1000: {config: thesis_joint_gan, lambda_l1: 1000}
+  joint GAN, lambda 10000: {config: thesis_joint_gan, lambda_l1: 10000}
 evaluate:
-  config: ../evaluate/thesis.yaml
+  config: thesis

@@ -1,8 +1,8 @@
 # Table 5.1 and figure 5-2: joint training from encoders that SimCLR pretrained with different augmentations.
 train:
-  config: thesis_joint_mae.yaml
+  config: thesis_joint_mae
 pretrain:
-  config: pretrain_simclr.yaml
+  config: pretrain_simclr
   noise: false
   blur: false
   resized_crop: false
@@ -19,4 +19,4 @@ variants:
   crop + time: {pretrain: {resized_crop: true, max_offset: 2}}
   no pretraining: {pretrain: false}
 evaluate:
-  config: ../evaluate/thesis.yaml
+  config: thesis

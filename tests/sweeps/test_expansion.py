@@ -6,8 +6,9 @@ from sevir_tf.errors import UserError
 from sevir_tf.settings.base import ArchiveSettings
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.settings.files import read_yaml
+from sevir_tf.settings.recipe_files import find_recipe
 from sevir_tf.sweeps.expansion import expand
-from sevir_tf.sweeps.grid import Grid
+from sevir_tf.sweeps.plan import Plan
 from tests.commands import sevir_tf
 
 ROOT = Path(__file__).parents[2]
@@ -15,7 +16,7 @@ SHIPPED = {"4_1": 5, "4_2": 6, "4_3": 2, "4_4": 3, "4_5": 6, "5_1": 9}
 
 
 def cells_of(path, *assignments, seeds=()):
-    return expand(Grid.read(path).overridden(assignments, seeds), Path("/sweep"), ArchiveSettings())
+    return expand(Plan.read(find_recipe(path)).overridden(assignments, seeds), Path("/sweep"), ArchiveSettings())
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def grid(tmp_path):
 
 @pytest.mark.parametrize(("table", "rows"), SHIPPED.items())
 def test_a_shipped_grid_has_the_rows_of_its_table_at_any_size(table, rows):
-    path = ROOT / f"train/table_{table}.yaml"
+    path = f"table_{table}"
     cells = cells_of(path)
     assert len(cells) == rows
     subset = "validation" if table in ("4_1", "4_2") else "test"
@@ -57,7 +58,7 @@ def test_the_evaluation_recipes_are_valid(name, protocol):
 
 def test_variants_axes_and_seeds_are_crossed(grid, capsys):
     path = grid("variants: {a: , b: {width: 4}}\naxes: {lr: [1e-3, 0.01]}\nseeds: [3, 4]")
-    assert sevir_tf("sweep", path, logdir=path.parent / "sweep", list=True) == 0
+    assert sevir_tf("sweep", "--list", path, logdir=path.parent / "sweep") == 0
     expected = [f"{name}, lr={lr}, seed {seed}" for seed in (3, 4) for name in "ab" for lr in (0.001, 0.01)]
     assert capsys.readouterr().out.splitlines() == [f"{i:3}  waiting   {cell}" for i, cell in enumerate(expected)]
     assert list(path.parent.iterdir()) == [path]
@@ -77,6 +78,21 @@ def test_a_flag_wins_over_a_variant_over_the_base_over_a_recipe(grid):
         (7, 2, False),
         (8, 2, False),
     ]
+
+
+def test_a_recipe_is_found_beside_the_grid_by_its_shipped_name_or_where_it_was_typed(grid, tmp_path, monkeypatch):
+    path = grid("train: {config: [thesis_joint_gan, mine.yaml]}")
+    path.with_name("mine.yaml").write_text("width: 4")
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    Path("typed.yaml").write_text("crop: 48")
+    (cell,) = cells_of(path, "config=typed.yaml")
+    assert (cell.train.loss_fn, cell.train.width, cell.train.crop) == ("gan+mae", 4, 48)
+
+
+def test_an_axis_names_its_cells_by_checked_values(grid):
+    path = grid("axes: {max_steps: [1e3], xla: [no], first_order: [yes], crop: [null], pretrain.lr: [1e-2]}")
+    assert cells_of(path)[0].label == "max_steps=1000, xla=false, first_order=true, crop=null, pretrain.lr=0.01"
 
 
 def test_cells_that_pretrain_alike_share_an_encoder_that_fits(grid):
@@ -104,7 +120,7 @@ def test_a_variants_name_cannot_leave_the_sweeps_folder(grid):
         ("", [], "There is no grid"),
         ("axis: {lr: [1]}", [], "Did you mean axes"),
         ("axes: {lr: 1}", [], "The axis lr is '1'. Give a list"),
-        ("axes: {lr: [1, -1]}", [], r"cell 1 \(lr=-1\): train: --lr is '-1'"),
+        ("axes: {lr: [1, -1]}", [], r"cell 1 \(lr=-1\): --lr is '-1'"),
         ("axes: {lr: [1e-3, 0.001]}", [], "same settings"),
         ("axes: {seed: [1, 2]}", [], "under `seeds`"),
         ("axes: {n_support: [1, 2]}", [], "Give one n_support under `evaluate:`"),
@@ -114,6 +130,8 @@ def test_a_variants_name_cannot_leave_the_sweeps_folder(grid):
         ("variants: {a: {lr: 1}, b: {lr: 2}}", ["lr=3"], "same settings"),
         ("pretrain: {metod: moco}", [], "pretrain: There is no setting metod"),
         ("pretrain: {split: random}", [], "Set train's split"),
+        ("pretrain: {sevir_data: x}", [], "Give sweep a --sevir_data"),
+        ("pretrain:\ntrain: {encoder: x}", [], "pretrains too"),
         ("evaluate: {inner_lr: 1}", [], "its own inner_lr"),
         ("train: {config: absent.yaml}", [], "Cannot read settings from .*absent.yaml"),
         ("seeds: [0]", ["width"], "not NAME=VALUE"),
