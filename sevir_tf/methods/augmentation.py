@@ -28,11 +28,13 @@ def resized_crop(views: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
 
 
 def flip(views: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Mirror half of the views from east to west."""
     (luck,) = _draw(views, seed, 1)
     return tf.where(luck[..., tf.newaxis] < _FLIP_CHANCE, tf.reverse(views, [2]), views)
 
 
 def noise(views: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Add Gaussian noise to half of the views."""
     of_views, of_pixels = tf.unstack(tf.random.split(seed))
     (luck,) = _draw(views, of_views, 1)
     deviation = tf.where(luck[..., tf.newaxis] < _NOISE_CHANCE, _NOISE_DEVIATION, 0.0)
@@ -40,6 +42,7 @@ def noise(views: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
 
 
 def blur(views: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Blur a fifth of the views with a Gaussian of a random width."""
     luck, strength = _draw(views, seed, 2)
     sigma = _BLUR_SIGMAS[0] + (_BLUR_SIGMAS[1] - _BLUR_SIGMAS[0]) * strength
     blurred = _transform(views, _blurring(views.shape[1], sigma), _blurring(views.shape[2], sigma))

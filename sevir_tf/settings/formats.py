@@ -67,6 +67,7 @@ RECIPES_IN_FORMAT_1: dict[str, dict[str, Any]] = {
 
 
 def is_format_1(config: Mapping[str, Any]) -> bool:
+    """Return whether `config` is the config.yaml of a run that was begun in format 1."""
     return str(config.get("format_version")) == "1"
 
 

@@ -53,6 +53,7 @@ class Cluster:
         return total // self.replicas
 
     def spread_by(self, make: Callable[[Any], Any]) -> Any:
+        """Give each device the value that `make` returns for its replica context."""
         return self.strategy.experimental_distribute_values_from_function(make)
 
     def spread(self, values: Sequence[Any]) -> Any:
@@ -60,6 +61,7 @@ class Cluster:
         return self.spread_by(lambda context: values[context.replica_id_in_sync_group % len(values)])
 
     def local(self, spread: Any) -> tuple[Any, ...]:
+        """Return the parts of a distributed value that lie on this worker's devices."""
         return self.strategy.experimental_local_results(spread)
 
     def gather(self, value: Any) -> list[Any]:

@@ -19,6 +19,7 @@ class WeightAverage:
         self.variables = {name: keras.Variable(each.numpy(), trainable=False) for name, each in followed.items()}
 
     def update(self, steps_taken: keras.Variable) -> None:
+        """Move the averages towards the current weights, after the optimiser's step number `steps_taken`."""
         share = _RECENCY / (tf.cast(steps_taken, tf.float32) + _RECENCY - 1)
         for name, average in self.variables.items():
             average.assign((1 - share) * average + share * self._followed[name])

@@ -38,7 +38,7 @@ class Loop:
     """Arrays that every checkpoint holds beside the trainer's state."""
     shows_progress: bool = True
     _window: dict[str, list[float]] = field(default_factory=dict, init=False)
-    """Each log's values since the last row."""
+    """The values of each log since the last row of metrics.csv, which the next row averages."""
 
     def run_until(self, last_step: int) -> None:
         """Take steps from the latest checkpoint, or from the start, until `last_step` is saved and validated."""

@@ -38,6 +38,7 @@ def build_trainer(settings: PretrainSettings, steps_per_epoch: float, cluster: C
 
 
 def build_objective(settings: PretrainSettings, compute: ComputeOptions) -> contrastive.Contrastive:
+    """Return the networks and the loss of the contrastive method that `settings` name."""
     if settings.method == "simclr":
         return contrastive.SimCLR(compute, settings.width, settings.temperature)
     if settings.method == "simsiam":

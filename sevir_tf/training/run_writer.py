@@ -25,10 +25,10 @@ _BOARD = "tensorboard"
 
 class Validation(NamedTuple):
     error: float
-    """Lower is better."""
+    """The score by which the best checkpoint is chosen. Lower is better."""
     scores: Mapping[str, float]
     picture: NDArray[np.uint8] | None
-    """(height, width, 3)"""
+    """One frame for TensorBoard, as (height, width, 3) bytes."""
 
 
 class RunWriter:
@@ -51,11 +51,13 @@ class RunWriter:
             self.validations.keep(lambda logged: logged <= step)
 
     def log(self, step: int, values: Mapping[str, float]) -> None:
+        """Add a row of mean losses to metrics.csv and to TensorBoard."""
         if self._writes:
             self.metrics.append(step, values)
             self._plot("train", step, values)
 
     def save(self, step: int, state: State) -> None:
+        """Write a checkpoint, unless a weight is not finite."""
         if not all(np.isfinite(array).all() for array in state.values() if array.dtype.kind == "f"):
             raise DivergedError(
                 f"The weights are not finite after step {step}. The last good checkpoint stands. "
@@ -65,6 +67,7 @@ class RunWriter:
             self.checkpoints.save(step, state)
 
     def record(self, step: int, validation: Validation, model: State) -> None:
+        """Log a validation, and keep `model` as the best checkpoint if none has done better."""
         if not self._writes:
             return
         if validation.error < self._lowest_error:
@@ -94,7 +97,7 @@ class RunWriter:
 def open_run_writer(
     command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool, last_step: int, cluster: Cluster
 ) -> Iterator[RunWriter]:
-    """The chief claims the run folder while the other workers wait."""
+    """Yield the run's writer, once the first worker has claimed the folder. The other workers wait for that."""
     claim = RunFolder(settings.logdir).claim(command, settings, splits, simulated, last_step)
     with claim if cluster.is_chief else nullcontext():
         cluster.gather(None)

@@ -79,6 +79,7 @@ class Trainer:
         return {name: float(logs[name]) for name in sorted(logs, key=lambda name: name != "loss")}
 
     def counters(self) -> dict[str, float]:
+        """Return the loss scale and the number of skipped steps in float16, and nothing in other precisions."""
         return {"loss_scale": self._scale.value, "skipped_steps": self._scale.skipped_steps} if self._scale else {}
 
     def model_state(self) -> State:
@@ -92,6 +93,7 @@ class Trainer:
         return state | ({"loss_scale": np.array(dataclasses.astuple(self._scale))} if self._scale else {})
 
     def restore(self, state: State) -> None:
+        """Continue from what `state` returned."""
         restore(self._variables(), state)
         if self._scale and "loss_scale" in state:
             value, steady_steps, skipped_steps = state["loss_scale"].tolist()

@@ -32,6 +32,7 @@ class Preprocessing:
 
     @classmethod
     def of(cls, config: ModelConfig) -> Self:
+        """Return the preprocessing that a model was trained with."""
         return cls(config.z_scores, config.motion == "cloud_shift")
 
     @property
@@ -48,10 +49,12 @@ class Preprocessing:
         return tf.concat(channels, -1)
 
     def frames(self, stored: Stored) -> Frames:
+        """Normalise frames that have radar into a network's inputs and targets."""
         targets, valid = self._z_score(stored["vil"], "vil")
         return Frames(self.inputs(stored), targets, tf.cast(valid, tf.float32))
 
     def episode(self, stored: Mapping[str, Stored]) -> Episode:
+        """Normalise the "support" and the "query" frames of an episode."""
         return Episode(self.frames(stored["support"]), self.frames(stored["query"]))
 
     def codes(self, prediction: tf.Tensor) -> tf.Tensor:
