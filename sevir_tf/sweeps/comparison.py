@@ -66,22 +66,17 @@ def _cases(scores: StoredScores) -> frozenset[tuple[Any, ...]]:
 
 def _on_the_same_cases(found: Mapping[Path, Sequence[StoredScores]]) -> dict[Path, StoredScores]:
     """Choose one set of scores from each run, on the most events that all of them were scored on."""
-    first, *others = found
-    choices = [{first: scores} for scores in found[first]]
-    for run in others:
-        longer = [
-            choice | {run: match}
-            for choice in choices
-            if (match := next((each for each in found[run] if not _differences(choice[first], each)), None))
-        ]
-        if not longer:
-            raise UserError(
-                f"{first} and {run} were scored on different events, frames or data, as for "
-                f"{min(_differences(choices[0][first], found[run][0]))}. Evaluate both with the same --sevir_data, "
-                "--split, --num_test, --n_support, --n_query and --outage_frame."
-            )
-        choices = longer
-    return max(choices, key=lambda choice: choice[first].label("events"))
+    first = next(iter(found))
+    for wanted in sorted(found[first], key=lambda scores: -scores.label("events")):
+        chosen = {run: min(sets, key=lambda each: len(_differences(wanted, each))) for run, sets in found.items()}
+        differing = [(run, event) for run, scores in chosen.items() for event in sorted(_differences(wanted, scores))]
+        if not differing:
+            return chosen
+    run, event = differing[0]
+    raise UserError(
+        f"{first} and {run} were scored on different events, frames or data, as for {event}. Evaluate both with the "
+        "same --sevir_data, --split, --num_test, --n_support, --n_query and --outage_frame."
+    )
 
 
 def _differences(one: StoredScores, other: StoredScores) -> set[str]:
