@@ -1,6 +1,9 @@
 """Small archives in SEVIR's format, with values that the tests know."""
 
 import functools
+import os
+import shutil
+from contextlib import contextmanager
 from datetime import datetime
 
 import h5py
@@ -59,6 +62,13 @@ def write_images(path, image_type, filled=1, userblock_size=None, **options):
             images[filled] = stored
 
 
+def written_catalog(filled=1):
+    """The catalog of `write_archive`, whose data_max says that the empty events are meant to be so."""
+    table = catalog_table()
+    is_filled = table.id == (None if filled is None else list(TIMES)[filled])
+    return table.assign(data_max=table.data_max.where(is_filled, 0))
+
+
 def write_archive(folder, filled=1):
     """Write the events of TIMES: S2 has `noise` and FLASHES, and the others are empty."""
     for image_type in ("ir069", "ir107", "vil"):
@@ -67,5 +77,51 @@ def write_archive(folder, filled=1):
     with h5py.File(folder / "data/lght/lght.h5", "w") as file:
         file["id"] = np.array(list(TIMES), "S")
         file["R1"], file["S2"], file["S3"] = np.zeros((0, 5), "float32"), FLASHES, np.zeros(0, "float32")
-    catalog_table().to_csv(folder / "CATALOG.csv", index=False)
+    written_catalog(filled).to_csv(folder / "CATALOG.csv", index=False)
     return folder
+
+
+def linked_copy(archive, folder):
+    """An archive whose catalog may be edited, and whose files are links until `editing` copies one."""
+    shutil.copytree(archive / "data", folder / "data", copy_function=os.symlink)
+    shutil.copy(archive / "CATALOG.csv", folder)
+    return folder
+
+
+@contextmanager
+def editing(archive, event_id, image_type):
+    """Yield the file of one type of an event of a `linked_copy`, and the event's index in it."""
+    row = pd.read_csv(archive / "CATALOG.csv", index_col=["id", "img_type"]).loc[event_id, image_type]
+    path = archive / "data" / row.file_name
+    if path.is_symlink():
+        original = path.resolve()
+        path.unlink()
+        shutil.copy(original, path)
+    with h5py.File(path, "r+") as file:
+        yield file, row.file_index
+
+
+@contextmanager
+def editing_catalog(archive):
+    table = pd.read_csv(archive / "CATALOG.csv", parse_dates=["time_utc"])
+    yield table
+    table.to_csv(archive / "CATALOG.csv", index=False)
+
+
+def add_event(archive, event_id, time):
+    """Let an archive grow by an event of noise, in a file of its own."""
+    with h5py.File(archive / "data" / f"{event_id}.h5", "w") as file:
+        file["id"], file[event_id] = np.array([event_id], "S"), FLASHES
+        for image_type in ("ir069", "ir107", "vil"):
+            file[image_type] = noise(image_type)[np.newaxis]
+    rows = catalog_table({event_id: time}).assign(file_name=f"{event_id}.h5")
+    pd.concat([pd.read_csv(archive / "CATALOG.csv"), rows]).to_csv(archive / "CATALOG.csv", index=False)
+
+
+def write_flat_file(path, scenes):
+    """Write the frames of some scenes as the official script does, in chunks and without ids."""
+    with h5py.File(path, "w") as file:
+        for name in IMAGE_TYPES:
+            data = np.concatenate([scene[name] for scene in scenes])
+            file.create_dataset(name, data=data, maxshape=(None, *data.shape[1:]))
+    return path

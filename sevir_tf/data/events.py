@@ -1,4 +1,4 @@
-"""An event: four hours of one 384 km square, and where its images are stored."""
+"""An event: some hours of one square of ground, and where its images are stored."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,19 +10,21 @@ class FileEntry(NamedTuple):
     """Where one image type of one event is stored."""
 
     file_name: str
-    """Relative to the data folder."""
+    """The path of the file, relative to the data folder."""
     file_index: int
-    """Along the first axis of the file's images. Lightning is found by id instead."""
+    """The place along the first axis of the file's images. Lightning is found by id instead."""
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     id: str
     time: datetime
-    """Of the middle frame, in UTC, without a time zone."""
+    """The time of the middle frame, in UTC, without a time zone."""
     event_type: str
     """The storm report's type, such as "Hail"; empty for a randomly chosen event."""
     peak_vil: float = field(hash=False)
     """The event's highest VIL code according to the catalog; NaN if unknown."""
     entries: Mapping[str, FileEntry] = field(hash=False)
-    """By image type."""
+    """Where each image type is stored."""
+    blank_types: frozenset[str] = frozenset()
+    """The image types whose highest value is 0 according to the catalog."""

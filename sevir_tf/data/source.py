@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM
 from sevir_tf.data.events import Event
+from sevir_tf.data.fingerprints import Fingerprint
 from sevir_tf.data.scene import Scene
 
 CROP_STEP = PIXEL_KM["lght"] // PIXEL_KM["ir107"]
@@ -43,5 +44,5 @@ class Source(ABC):
         """Read the numbered `frames` of an event, whole or cropped, with missing values as they are stored."""
 
     @abstractmethod
-    def check(self, events: Iterable[Event], types: Sequence[str] = IMAGE_TYPES) -> None:
-        """Raise now the UserError that `read` would raise later for any of `events`."""
+    def check(self, events: Iterable[Event], types: Sequence[str] = IMAGE_TYPES) -> dict[str, Fingerprint]:
+        """Return the fingerprints of `events` by id, or raise a UserError now if any of them is damaged."""

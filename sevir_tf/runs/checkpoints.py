@@ -1,5 +1,6 @@
 """Checkpoints: NumPy archives of named arrays, whose checksums show any damage."""
 
+import hashlib
 import logging
 import zipfile
 from collections.abc import Mapping
@@ -65,6 +66,15 @@ class Checkpoints:
 
     def _by_step(self) -> list[Path]:
         return sorted(self.folder.glob(f"step-{'[0-9]' * 10}.npz"))
+
+
+def fingerprint_of(state: State) -> str:
+    """Return a digest of the networks' weights, which is the same wherever they are copied to."""
+    digest = hashlib.sha256()
+    for name in sorted(state):
+        if name.startswith(("generator/", "discriminator/")):
+            digest.update(name.encode() + state[name].tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _write(path: Path, state: Mapping[str, Any]) -> None:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import RunFolder
-from sevir_tf.runs.leaks import PRETRAIN, is_seen
+from sevir_tf.runs.record import Record
 from sevir_tf.settings.pretraining import PretrainSettings
 
 EMBEDDER = "embedder"
@@ -26,13 +24,13 @@ _ENCODER_ARRAYS = tuple(
 class StoredEncoder:
     state: State
     """Weights and moving statistics, named as the generator's: "generator/stema/kernel" and so on."""
-    splits: pd.DataFrame
-    """`id, time_utc, split` of the events that it has seen, whose split is "pretrain"."""
+    record: Record
+    """The events that it has seen."""
     simulated: bool
 
 
-def open_encoder(path: Path, width: int, splits: pd.DataFrame, allow_shared_time: bool) -> StoredEncoder:
-    """The encoder at a pretraining run's latest checkpoint, for a training run of this `width` and these `splits`."""
+def open_encoder(path: Path, width: int) -> StoredEncoder:
+    """Read the encoder at a pretraining run's latest checkpoint, for a training run of this `width`."""
     run = RunFolder(path)
     settings = run.settings("pretrain", PretrainSettings)
     if settings.width != width:
@@ -40,19 +38,7 @@ def open_encoder(path: Path, width: int, splits: pd.DataFrame, allow_shared_time
             f"--encoder {path} has width {settings.width}, and this run has --width {width}. "
             f"Give --width {settings.width}, or pretrain with --width {width}."
         )
-    seen = run.splits().assign(split=PRETRAIN)
-    _refuse_leaks(path, seen, splits[splits.split.isin(["validation", "test"])], allow_shared_time)
-    return StoredEncoder(_read_state(path), seen, run.simulated)
-
-
-def _refuse_leaks(path: Path, seen: pd.DataFrame, held_out: pd.DataFrame, allow_shared_time: bool) -> None:
-    for fault, by_id_alone in (("has seen", True), ("has seen the hours of", allow_shared_time)):
-        if (leaked := is_seen(held_out, seen, by_id_alone)).any():
-            first = held_out[leaked].iloc[0]
-            raise UserError(
-                f"--encoder {path} {fault} this run's {first.split} event {first.id} ({leaked.sum():,} held-out events "
-                "in all). Pretrain on the same archive, with the same --split and --split_seed as this run."
-            )
+    return StoredEncoder(_read_state(path), run.record(), run.simulated)
 
 
 def _read_state(path: Path) -> State:

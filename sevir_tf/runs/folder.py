@@ -1,7 +1,6 @@
 """Creating, resuming and opening a run folder."""
 
-import os
-import shutil
+import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,16 +14,20 @@ import yaml
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.logs import METRICS, VALIDATION, StepLog
+from sevir_tf.runs.record import Record, official_period, read_splits
 from sevir_tf.settings.files import read_yaml
 from sevir_tf.settings.formats import CONFIG, FORMAT_VERSION, LAST_STEP, RUN_FACTS, SPLITS, settings_of
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.run import DEFAULT_EPOCHS, RunSettings
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system import outputs
-from sevir_tf.system.tables import unescaped, write_csv
 
 _LOCK = ".lock"
 _LENGTH = ("nepochs", "max_steps")
+_FREE = ("logdir", "sevir_data", "sevir_catalog", "log_every", "checkpoint_every", "verbosity")
+"""The settings that decide neither a run's events nor its weights."""
+_MOVABLE = ("train_data", "encoder", "model")
+"""The inputs that are known by their fingerprints, and not by their paths."""
 
 SettingsType = TypeVar("SettingsType", bound=RunSettings)
 
@@ -62,31 +65,47 @@ class RunFolder:
         return self.config()["simulated"] == "true"
 
     def splits(self) -> pd.DataFrame:
-        try:
-            table = pd.read_csv(self.path / SPLITS, dtype=str, keep_default_na=False)[["id", "time_utc", "split"]]
-            return table.assign(id=unescaped(table.id), time_utc=pd.to_datetime(table.time_utc, format="ISO8601"))
-        except (OSError, ValueError, KeyError) as error:
-            raise UserError(f"Cannot read which events the run saw from {self.path / SPLITS}. Restore it.") from error
+        """Return the `id, time_utc, split` of the run's events."""
+        return read_splits(self.path)
 
-    def check(self, command: str, settings: RunSettings, splits: pd.DataFrame) -> None:
-        """Refuse, without writing, unless the folder is free or holds this same run, as long or shorter."""
+    def record(self) -> Record:
+        """Return what the run has recorded of its data, with what the settings imply for a run of format 1."""
+        record, config = Record.read(self.path), self.config()
+        if record.digests or config["command"] != "train":
+            return record
+        settings = self.settings("train", TrainSettings)
+        if settings.train_data:
+            record = dataclasses.replace(
+                record, splits=pd.concat([record.splits, official_period(settings.train_data)])
+            )
+        if settings.model:  # If that model is gone, it is taken to have had the same validation events, as is usual.
+            earlier = Record.read(settings.model) if (settings.model / SPLITS).is_file() else record
+            record = dataclasses.replace(record, only_validated=frozenset(earlier.ids("validation")))
+        return record
+
+    def check(self, command: str, settings: RunSettings) -> None:
+        """Refuse, without writing, unless the folder is free or holds this same run, as long or shorter.
+
+        It needs no data. Whether the run's events are still the same is checked when they are opened.
+        """
         outputs.check_writable(self.path, f"--logdir {self.path}")
         if not (self.path / CONFIG).exists():
-            if self.path.exists() and not all(map(_is_scratch, self.path.iterdir())):
+            if any(path.name != _LOCK for path in outputs.contents(self.path)):
                 raise UserError(f"--logdir {self.path} holds files that are not a run. Choose a new or empty folder.")
             return
         stored = self.settings(command, type(settings))
         if not self.has_begun:  # Such as after running out of memory, where the remedy is another setting.
             return
-        differences = _differences(stored, settings)
-        if not differences and (self.path / SPLITS).exists():
-            before, now = (set(zip(table.id, table.split, strict=True)) for table in (self.splits(), splits))
-            if changed := sorted({event for event, _ in before ^ now}):
-                differences = [f"the archive now gives other splits, as for {changed[0]} ({len(changed):,} in all)"]
-        if differences:
+        if differences := _differences(stored, settings):
             raise UserError(
                 f"--logdir {self.path} holds another run: {'; '.join(differences)}. "
                 "Repeat its settings to resume it, or choose a new folder."
+            )
+        logged = max(StepLog(self.path / METRICS).steps(), default=0)
+        if logged > stored.checkpoint_every and not self.has_checkpoint:
+            raise UserError(
+                f"{self.path} reached step {logged}, and its checkpoints are gone. "
+                "Restore them, or choose a new --logdir."
             )
 
     def check_length(self, last_step: int) -> None:
@@ -97,7 +116,13 @@ class RunFolder:
 
     @property
     def has_begun(self) -> bool:
+        """Whether the run has taken a step. From then on, its settings and its events are fixed."""
         return Checkpoints(self.path).folder.exists() or (self.path / METRICS).exists()
+
+    @property
+    def has_checkpoint(self) -> bool:
+        checkpoints = Checkpoints(self.path)
+        return checkpoints.latest_step() > 0 or checkpoints.best_path.exists()
 
     @property
     def is_finished(self) -> bool:
@@ -124,44 +149,45 @@ class RunFolder:
 
     @contextmanager
     def claim(
-        self, command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool, last_step: int
+        self, command: str, settings: RunSettings, record: Record, simulated: bool, last_step: int
     ) -> Iterator[None]:
-        """Hold the folder against other jobs, with its settings and splits written."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(f"Another job is writing {self.path}. Wait for it, or choose another --logdir.") from None
+        """Hold the folder against other jobs, with its settings and its record written."""
+        with outputs.writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
+            except filelock.Timeout:
+                raise UserError(
+                    f"Another job is writing {self.path}. Wait for it, or choose another --logdir."
+                ) from None
         with lock:
-            self.check(command, settings, splits)  # Another job may have come and gone since the first check.
-            for leftover in list(self.path.rglob(f".*{outputs.SCRATCH_SUFFIX}")):
-                shutil.rmtree(leftover, ignore_errors=True)
+            self.check(command, settings)  # Another job may have come and gone since the first check.
+            if self.has_checkpoint and Record.read(self.path).digests != record.digests:
+                raise UserError(f"Another job has begun {self.path} on other data. Choose another --logdir.")
+            for folder in (self.path, Checkpoints(self.path).folder):
+                outputs.remove_drafts(folder)
             # A run keeps the format that it was begun in, by which its command is read whenever it is repeated.
             version = int(self.config()["format_version"]) if self.has_begun else FORMAT_VERSION
             facts = {"format_version": version, "command": command, "simulated": simulated, LAST_STEP: last_step}
             config = facts | settings.model_dump(mode="json")
             outputs.write_text(self.path / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-            if not self.has_begun:
-                write_csv(self.path / SPLITS, splits)
+            if not self.has_checkpoint:
+                record.write(self.path)
             yield
-
-
-def _is_scratch(path: Path) -> bool:
-    return path.name == _LOCK or path.name.endswith(outputs.SCRATCH_SUFFIX)
 
 
 def _differences(stored: RunSettings, given: RunSettings) -> list[str]:
     differences = []
     for name in type(given).model_fields:
         before, now = getattr(stored, name), getattr(given, name)
-        if isinstance(before, Path) and isinstance(now, Path):
-            before, now = os.path.realpath(before), os.path.realpath(now)
         if name in _LENGTH:
             # A limit that is left out is no limit, unless both are.
             default = DEFAULT_EPOCHS if name == "nepochs" and not given.max_steps else None
             differs = before is not None and (now or default or before) < before
+        elif name in _MOVABLE:
+            differs = (before is None) != (now is None)
         else:
-            differs = name not in ("logdir", "sevir_data") and before != now
+            differs = name not in _FREE and before != now
         if differs:
             differences.append(f"--{name} was {before} and is now {now}")
     return differences

@@ -1,7 +1,7 @@
 """A trained model as it is stored, before any network is built."""
 
+import dataclasses
 import functools
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from sevir_tf.data.channels import Z_SCORES
+from sevir_tf.data.sevir.flat import FlatFile
 from sevir_tf.errors import UserError
-from sevir_tf.runs.checkpoints import Checkpoints, State
+from sevir_tf.runs.checkpoints import Checkpoints, State, fingerprint_of
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.keras2 import import_weights
-from sevir_tf.runs.leaks import official_training_period
 from sevir_tf.runs.logs import METRICS, VALIDATION
+from sevir_tf.runs.record import Record, official_period
 from sevir_tf.settings.formats import SPLITS, TRAINING_IN_FORMAT_1
 from sevir_tf.settings.model import ModelConfig, ZScores
 from sevir_tf.settings.training import TrainSettings
@@ -32,8 +33,8 @@ class StoredModel:
     """The checkpoint's arrays. Those of the networks are named NETWORK/LAYER/PART."""
     settings: TrainSettings
     """How the model was trained, and on what."""
-    splits: pd.DataFrame
-    """The `id, time_utc, split` of the events that the run used, those of its pretraining included."""
+    record: Record
+    """The events that the run used, those of its pretraining included."""
     simulated: bool
 
     @property
@@ -44,11 +45,16 @@ class StoredModel:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A digest of the weights, which is the same wherever they are copied to and differs for any others."""
-        digest = hashlib.sha256()
-        for name in sorted(self.state):
-            if name.startswith(("generator/", "discriminator/")):
-                digest.update(name.encode() + self.state[name].tobytes())
-        return digest.hexdigest()[:16]
+        return fingerprint_of(self.state)
+
+    def seen(self) -> Record:
+        """Return the record by which to check for leaks, completed from the flat file for a run of format 1."""
+        path = self.settings.train_data
+        if self.record.digests or not (path and path.is_file()):
+            return self.record
+        file = FlatFile(path)
+        _, frames = file.hash_frames(min(self.settings.num_train or file.frames, file.frames))
+        return dataclasses.replace(self.record, flat_frames=frames)
 
     @property
     def files(self) -> list[Path]:
@@ -73,10 +79,10 @@ def open_model(path: Path) -> StoredModel:
         width = state["generator/stema/kernel"].shape[-1]
         official = {"architecture": "official", "width": width, "optimization": "joint", "loss_fn": "mse"}
         settings = TrainSettings.parse(TRAINING_IN_FORMAT_1 | official)
-        return StoredModel(path, _config(state, settings), state, settings, official_training_period(), simulated=False)
+        return StoredModel(path, _config(state, settings), state, settings, Record(official_period()), simulated=False)
     run = RunFolder(path)
     settings, state = run.settings("train", TrainSettings), Checkpoints(path).for_use()
-    return StoredModel(path, _config(state, settings), state, settings, run.splits(), run.simulated)
+    return StoredModel(path, _config(state, settings), state, settings, run.record(), run.simulated)
 
 
 def config_as_state(config: ModelConfig) -> State:

@@ -66,7 +66,7 @@ class Cell:
         for command, settings in self.runs.items():
             folder = RunFolder(settings.logdir)
             if (folder.path / SPLITS).exists():
-                folder.check(command, settings, folder.splits())
+                folder.check(command, settings)
         run = RunFolder(self.train.logdir)
         if self.pretrain and run.has_begun:
             encoder = run.settings("train", TrainSettings).encoder

@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-import pandas as pd
-
 from sevir_tf.data import last_radar, sampling
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case, EpisodeShape, read_case
 from sevir_tf.data.sevir.flat import BLOCK_FRAMES, FlatFile
 from sevir_tf.data.sevir.source import SevirSource
-from sevir_tf.data.splits import split_events, subsample
+from sevir_tf.data.splits import subsample
 from sevir_tf.errors import UserError
-from sevir_tf.runs.leaks import official_training_period, splits_table
+from sevir_tf.runs.event_choice import ChosenData, choose_events, choose_frames
+from sevir_tf.runs.record import Record
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.parallel import Share, read_ahead
 
@@ -33,42 +32,36 @@ class Batches(Protocol):
 
 
 class Dataset(Batches, Protocol):
-    splits: pd.DataFrame
-    """The `id, time_utc, split` of the events that the run keeps a record of."""
+    chosen: ChosenData
     simulated: bool
     steps_per_epoch: float
     validation: Sequence[Callable[[], Case]]
 
 
-def open_dataset(settings: TrainSettings) -> Dataset:
-    """Open the archive or the flat file that `settings` name, and check every file that training will read."""
-    return FlatDataset(settings, settings.train_data) if settings.train_data else ArchiveDataset(settings)
+def open_dataset(settings: TrainSettings, recorded: Record | None = None) -> Dataset:
+    """Open the archive or the flat file that `settings` name, and check every file that training will read.
+
+    A run that has begun gives what it has `recorded`, and gets that same data again.
+    """
+    if settings.train_data:
+        return FlatDataset(settings, settings.train_data, recorded)
+    return ArchiveDataset(settings, recorded)
 
 
 class ArchiveDataset:
     """The events of an archive, as shuffled frames for joint training and as episodes for meta-training."""
 
-    def __init__(self, settings: TrainSettings) -> None:
+    def __init__(self, settings: TrainSettings, recorded: Record | None = None) -> None:
         self._settings = settings
         self._source = source = SevirSource(settings.sevir_data, settings.sevir_catalog)
-        source.archive.require_events()
-        splits = split_events(source.events, settings.split, settings.split_seed)
-        if not splits.train or not splits.validation:
-            raise UserError(
-                f"The {settings.split} split of {source.archive.catalog} has {len(splits.train)} training and "
-                f"{len(splits.validation)} validation events, and each needs one. See `sevir-tf inspect`; add events "
-                "from before 2019-06-01, or give --split random."
-            )
-        train = subsample(splits.train, settings.num_train)
-        validation = subsample(splits.validation, settings.num_validation)
         self._shape = EpisodeShape(settings.n_support, settings.n_query)
         self._shape.check(source)
-        source.check([*train, *validation])
+        self.chosen = choose_events(settings, source, recorded)
+        train, validation = self.chosen.train, self.chosen.validation
         self._frames = range(source.frame_count) if settings.training_frames == "all" else self._shape.frames
         chances = sampling.chances_by_peak(train, settings.storm_sampling) if settings.storm_sampling else None
         self._sampler = sampling.Sampler(train, settings.seed, settings.crop, source.size, chances)
 
-        self.splits = splits_table({"train": train, "validation": splits.validation, "test": splits.test})
         self.simulated = source.simulated
         self.description = f"{sampling.count_events(train, source)}, validating on {len(validation):,}"
         is_joint = settings.optimization == "joint"
@@ -107,9 +100,10 @@ class ArchiveDataset:
 class FlatDataset:
     """The frames of a flat file. As in the official script, the last fifth of them is for validation."""
 
-    def __init__(self, settings: TrainSettings, path: Path) -> None:
+    def __init__(self, settings: TrainSettings, path: Path, recorded: Record | None = None) -> None:
         self._settings, self._file = settings, FlatFile(path)
-        used = min(settings.num_train or self._file.frames, self._file.frames)
+        self.chosen = choose_frames(settings, self._file, recorded)
+        used = self.chosen.record.flat_length
         count = int(used * _FLAT_TRAINING_SHARE)
         if not count:
             raise UserError(f"Only one frame of {path} is in use. Training and validation need two.")
@@ -118,7 +112,7 @@ class FlatDataset:
         starts = [min(start, count - len(self._block)) for start in range(0, count, len(self._block))]
         self._sampler = sampling.Sampler(starts, settings.seed, settings.crop, self._file.size)
 
-        self.splits, self.simulated = official_training_period(), self._file.simulated
+        self.simulated = self._file.simulated
         self.description = f"{count:,} frames of {path.name}"
         self.steps_per_epoch = count / settings.batch_size
         cases = list(self._file.cases(range(count, used)).values())

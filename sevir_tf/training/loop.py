@@ -49,7 +49,7 @@ class Loop:
             logger.info("The run is %s.", self.writer.folder)
         step = self._resume()
         if step < last_step:
-            self.writer.rewind(step, self.settings.log_every)
+            self.writer.rewind(step, ends_a_row=not self._window)
         if step and self._validates(step, last_step) and self.cluster.gather(self._lacks_validation(step))[0]:
             self._validate(step)
         if step == last_step:
@@ -73,11 +73,6 @@ class Loop:
             self._window = {name: state[_WINDOW + name].tolist() for name in state["window"]}
             logger.info("Resuming %s at step %d.", self.writer.folder, step)
         elif logged := max(self.writer.metrics.steps(), default=0):
-            if logged > self.settings.checkpoint_every:
-                raise UserError(
-                    f"{self.writer.folder} reached step {logged}, and its checkpoints are gone. "
-                    "Restore them, or choose a new --logdir."
-                )
             logger.warning("The run ended at step %d, before its first checkpoint. Starting again.", logged)
         return step
 

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ from sevir_tf.data.channels import SATELLITE_TYPES, Arrays
 from sevir_tf.data.events import Event
 from sevir_tf.data.sampling import Sampler, Stream, count_events
 from sevir_tf.data.sevir.archive import Archive
+from sevir_tf.data.sevir.inventory import log_exclusions
 from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.splits import shares_time, split_events, subsample
 from sevir_tf.errors import UserError
-from sevir_tf.runs.leaks import PRETRAIN, splits_table
+from sevir_tf.runs import event_choice
+from sevir_tf.runs.record import PRETRAIN, Record, splits_table
 from sevir_tf.settings.base import SplitSettings
 from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.system.console import name_some
 from sevir_tf.system.parallel import Share, read_ahead
 
 logger = logging.getLogger(__name__)
@@ -27,14 +30,12 @@ ANCHORS = range(0, 43, 6)
 class PairDataset:
     """An archive's pairs, in one endless sequence. Constructing it checks every file that pretraining will read."""
 
-    def __init__(self, settings: PretrainSettings) -> None:
+    def __init__(self, settings: PretrainSettings, recorded: Record | None = None) -> None:
         source = SevirSource(settings.sevir_data, settings.sevir_catalog)
-        events = subsample(pretraining_events(source.archive, settings), settings.num_train)
+        events, self.record = _choose_events(settings, source, recorded)
         self._settings, self._source = settings, source
-        source.check(events, SATELLITE_TYPES)
         self._sampler = Sampler(events, settings.seed, settings.crop, source.size)
 
-        self.splits = splits_table({PRETRAIN: events})
         self.simulated, self.description = source.simulated, count_events(events, source)
         self.steps_per_epoch = len(events) * len(ANCHORS) / settings.batch_size
         if self.steps_per_epoch < 1:
@@ -75,6 +76,29 @@ class PairDataset:
         frames = np.column_stack([ANCHORS, ANCHORS + offsets])[first : first + len(pairs)].ravel().tolist()
         event, crop = self._sampler.event(position), self._sampler.crop(position)
         return self._source.read(event, frames, crop, SATELLITE_TYPES).images
+
+
+def _choose_events(
+    settings: PretrainSettings, source: SevirSource, recorded: Record | None
+) -> tuple[Sequence[Event], Record]:
+    """Return the events to pretrain on and their record. A run that has begun gets its `recorded` ones."""
+    archive = source.archive
+    everything = (*archive.events, *archive.satellite_only)
+    if recorded:
+        events = event_choice.find_recorded(recorded.ids(PRETRAIN), archive, everything)
+        event_choice.log_unrecorded(recorded, everything)
+    else:
+        allowed = pretraining_events(archive, settings)
+        usable = {event.id for event in everything}
+        log_exclusions(archive, [exclusion for exclusion in archive.excluded if exclusion.id not in usable])
+        if held_out := sorted(usable - {event.id for event in allowed}):
+            logger.info("Held out, or sharing time with a held-out event: %d (%s).", len(held_out), name_some(held_out))
+        events = subsample(allowed, settings.num_train)
+        event_choice.log_subsample("num_train", events, allowed)
+    fingerprints = source.check(events, SATELLITE_TYPES)
+    digests = {event_id: fingerprint.digest for event_id, fingerprint in fingerprints.items()}
+    event_choice.refuse_changes(recorded, digests, archive)
+    return events, Record(splits_table({PRETRAIN: events}), digests, event_choice.frames_of(fingerprints))
 
 
 def pretraining_events(archive: Archive, settings: SplitSettings) -> list[Event]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import tensorflow as tf
 from numpy.typing import NDArray
 
@@ -15,6 +14,7 @@ from sevir_tf.errors import DivergedError
 from sevir_tf.runs.checkpoints import Checkpoints, State
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import METRICS, VALIDATION, StepLog
+from sevir_tf.runs.record import Record
 from sevir_tf.settings.run import RunSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.cluster import Cluster
@@ -44,10 +44,10 @@ class RunWriter:
         with self._writing_board():
             self._board = tf.summary.create_file_writer(str(folder / _BOARD)) if writes else None
 
-    def rewind(self, step: int, log_every: int) -> None:
-        """Drop the rows that an unbroken run would not have at `step`."""
+    def rewind(self, step: int, ends_a_row: bool) -> None:
+        """Drop the rows that an unbroken run would not have at `step`, such as the last one of a shorter run."""
         if self._writes:
-            self.metrics.keep(lambda logged: logged <= step and logged % log_every == 0)
+            self.metrics.keep(lambda logged: logged < step or (logged == step and ends_a_row))
             self.validations.keep(lambda logged: logged <= step)
 
     def log(self, step: int, values: Mapping[str, float]) -> None:
@@ -95,10 +95,10 @@ class RunWriter:
 
 @contextmanager
 def open_run_writer(
-    command: str, settings: RunSettings, splits: pd.DataFrame, simulated: bool, last_step: int, cluster: Cluster
+    command: str, settings: RunSettings, record: Record, simulated: bool, last_step: int, cluster: Cluster
 ) -> Iterator[RunWriter]:
     """Yield the run's writer, once the first worker has claimed the folder. The other workers wait for that."""
-    claim = RunFolder(settings.logdir).claim(command, settings, splits, simulated, last_step)
+    claim = RunFolder(settings.logdir).claim(command, settings, record, simulated, last_step)
     with claim if cluster.is_chief else nullcontext():
         cluster.gather(None)
         yield RunWriter(settings.logdir, cluster.is_chief, simulated)

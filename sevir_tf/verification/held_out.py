@@ -1,32 +1,36 @@
 """Choosing the events that a model may be scored on."""
 
 import functools
-import hashlib
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from itertools import compress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
 from sevir_tf.data.episodes import Case, EpisodeShape, read_case
 from sevir_tf.data.events import Event
-from sevir_tf.data.sevir.flat import FlatFile
+from sevir_tf.data.fingerprints import Hashes, digest_of
+from sevir_tf.data.sevir.archive import Archive
+from sevir_tf.data.sevir.flat import BLOCK_FRAMES, FlatFile
+from sevir_tf.data.sevir.inventory import exclusions
 from sevir_tf.data.sevir.source import SevirSource
-from sevir_tf.data.source import Crop, Source
+from sevir_tf.data.source import Source
 from sevir_tf.data.splits import split_events, subsample
 from sevir_tf.errors import UserError
-from sevir_tf.runs.leaks import is_seen, splits_table
+from sevir_tf.runs.leaks import Leak, count_seen_frames, find_leaks
 from sevir_tf.runs.model import StoredModel
+from sevir_tf.runs.record import Record, splits_table
+from sevir_tf.settings.base import SplitMethod
 from sevir_tf.settings.evaluation import EvaluateSettings, Protocol
+from sevir_tf.system.console import name_some
 
 logger = logging.getLogger(__name__)
 
-_SAMPLE = Crop(48, 48, 16)
 _DEFAULTS: dict[str, Any] = {"split": "date", "split_seed": 0, "n_support": 10, "n_query": 10}
 """For a user's function, which has no run to take them from."""
 
@@ -67,26 +71,29 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
         shape = _episode_shape(source, chosen_settings["n_support"], chosen_settings["n_query"], settings.outage_frame)
     archive.require_events()
     split = f"{settings.subset} set of the {method} split"
-    candidates = getattr(split_events(archive.events, method, chosen_settings["split_seed"]), settings.subset)
+    seed = chosen_settings["split_seed"]
+    record = model.seen() if model else Record(splits_table({}))
+    is_own_split = method == own["split"] and (method == "date" or seed == own["split_seed"])
+    recorded = set(record.ids(settings.subset)) if is_own_split else set()
+    candidates, left_out = _candidates(archive, method, seed, settings.subset, recorded)
 
-    # Validation events chose the checkpoint, so they are no test either.
-    splits = model.splits if model else splits_table({})
-    seen = splits[~splits.split.isin({"test", settings.subset})]
-    thesis_split = method == own["split"] == "random"  # Its parts overlap in time by design.
-    was_seen = is_seen(splits_table({split: candidates}), seen, thesis_split)
-    events = list(compress(candidates, ~was_seen))
+    # Validation events chose the checkpoint, so they are no test, but they may be validated on again.
+    leaks = find_leaks(record, candidates, source.check, with_validation=settings.subset == "test")
+    allowed = {Leak.HOURS} if method == own["split"] == "random" else set()  # Its parts overlap in time by design.
+    if settings.subset == "validation" and recorded & leaks.keys():
+        allowed = {Leak.HOURS, Leak.PERIOD}  # The run has validated on them in spite of its initial weights.
+    seen = {event_id: str(leak) for event_id, leak in leaks.items() if leak not in allowed}
+    events = [event for event in candidates if event.id not in seen]
+    left_out |= seen
     if not events:
+        reasons = name_some([f"{event_id} ({reason})" for event_id, reason in left_out.items()]) or "none"
         raise UserError(
-            f"The {split} of {archive.catalog} has {len(candidates)} events, and the model has seen {was_seen.sum()} "
-            "of them or their hours. See `sevir-tf inspect`, and add events from after 2019-06-01."
+            f"The {split} of {archive.catalog} has {len(candidates)} events, and the model has seen {len(seen)} of "
+            f"them or their hours. Left out: {reasons}. See `sevir-tf inspect`, and add events from after 2019-06-01 "
+            "that the model has not seen."
         )
-    left_out = [(event.id, "the model has seen it or its hours") for event in compress(candidates, was_seen)]
-    for exclusion in archive.excluded:
-        if method == "random" or (exclusion.time > sevir.LAST_TRAINING_TIME) == (settings.subset == "test"):
-            left_out.append((exclusion.id, exclusion.reason))
     chosen = subsample(events, settings.num_test)
-    source.check(chosen)
-    overlaps = is_seen(splits_table({split: chosen}), seen, allow_shared_time=False)
+    fingerprints = source.check(chosen)
     return HeldOut(
         cases={event.id: functools.partial(read_case, source, event, shape) for event in chosen},
         events=chosen,
@@ -95,10 +102,42 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
         split=split,
         simulated=archive.simulated,
         files=[archive.catalog],
-        fingerprints={event.id: _fingerprint(source.read(event, [0], _SAMPLE, ("ir107", "vil"))) for event in chosen},
-        left_out=pd.DataFrame(left_out, columns=["id", "reason"], dtype=str),
-        overlapping=[event.id for event in compress(chosen, overlaps)],
+        fingerprints={event_id: fingerprint.digest for event_id, fingerprint in fingerprints.items()},
+        left_out=pd.DataFrame(sorted(left_out.items()), columns=["id", "reason"], dtype=str),
+        overlapping=[event.id for event in chosen if event.id in leaks],
     )
+
+
+def _candidates(
+    archive: Archive, method: SplitMethod, seed: int, subset: str, recorded: Set[str]
+) -> tuple[Sequence[Event], dict[str, str]]:
+    """Return the events of a subset, and by id why others that belong to it are not there.
+
+    The random split, and the date split's validation set, move when an archive grows. So in the archive that a run
+    was trained on, they are the `recorded` ids.
+    """
+    splits = split_events(archive.events, method, seed)
+    reasons = {exclusion.id: exclusion.reason for exclusion in archive.excluded}
+    usable = {event.id for event in archive.events}
+    is_same_archive = not recorded.isdisjoint(usable | reasons.keys())
+    lost = recorded - usable if is_same_archive else set()
+    left_out = {event_id: reasons.get(event_id, "no longer in the catalog") for event_id in lost}
+    if is_same_archive and (method, subset) != ("date", "test"):
+        events = [event for event in archive.events if event.id in recorded]
+    else:
+        events = getattr(splits, subset)
+
+    # An id that the catalog excludes is in no set, so it counts wherever its time could have put it.
+    start, end = datetime.min, datetime.max
+    if method == "date" and subset == "test":
+        start = sevir.LAST_TRAINING_TIME
+    elif method == "date":
+        start, end = min((event.time for event in events), default=start), sevir.LAST_TRAINING_TIME
+    chosen = {event.id for event in events}
+    for exclusion in exclusions(archive, splits):
+        if start < exclusion.time <= end and exclusion.id not in chosen:
+            left_out[exclusion.id] = exclusion.reason
+    return events, left_out
 
 
 def _episode_shape(source: Source, n_support: int, n_query: int, outage_frame: int | None) -> EpisodeShape:
@@ -116,24 +155,33 @@ def _episode_shape(source: Source, n_support: int, n_query: int, outage_frame: i
     return shape
 
 
-def _fingerprint(images: Mapping[str, NDArray[Any]]) -> str:
-    return hashlib.sha256(b"".join(array.tobytes() for array in images.values())).hexdigest()[:10]
-
-
 def _flat_frames(path: Path, count: int | None, model: StoredModel | None) -> HeldOut:
     file = FlatFile(path)
-    if model and model.settings.train_data and model.settings.train_data.resolve() == path.resolve():
-        raise UserError(f"The model was trained on --test_data {path}. Give the testing file.")
     if "training" in path.name.lower():
         raise UserError(f"By its name, --test_data {path} holds the training period. Give the testing file.")
-    if model and (model.splits.time_utc[model.splits.split != "test"] > sevir.LAST_TRAINING_TIME).any():
+    length = min(count or file.frames, file.frames)
+    contents, frames = file.hash_frames(length)
+    if model:
+        _refuse_seen_frames(path, frames, model)
+    logger.info("The official lpips column is not offered: it needs PyTorch and ImageNet weights.")
+    cases = file.cases(range(length))
+    blocks = np.split(contents, range(BLOCK_FRAMES, length, BLOCK_FRAMES))
+    fingerprints = {name: digest_of([block]) for name, block in zip(cases, blocks, strict=True)}
+    return HeldOut(cases, [], None, "all_frames", f"flat file {path.name}", file.simulated, [path], fingerprints)
+
+
+def _refuse_seen_frames(path: Path, frames: Hashes, model: StoredModel) -> None:
+    record = model.seen()
+    if model.settings.train_data and model.settings.train_data.resolve() == path.resolve():
+        raise UserError(f"The model was trained on --test_data {path}. Give the testing file.")
+    if seen := count_seen_frames(record, frames):
+        raise UserError(f"The model was trained on {seen:,} frames of --test_data {path}. Give the testing file.")
+    if (record.seen().time_utc > sevir.LAST_TRAINING_TIME).any():
         raise UserError(
             f"The model has seen events after {sevir.LAST_TRAINING_TIME:%Y-%m-%d}, and --test_data {path} has no ids "
             "by which to leave them out. Give --sevir_data."
         )
-    logger.info("A flat file has no ids, so it cannot be checked that the model has not seen its frames.")
-    logger.info("The official lpips column is not offered: it needs PyTorch and ImageNet weights.")
-    frames = min(count or file.frames, file.frames)
-    cases = file.cases(range(frames))
-    fingerprints = dict.fromkeys(cases, f"{_fingerprint(file.read(range(1), _SAMPLE))} of {frames} frames")
-    return HeldOut(cases, [], None, "all_frames", f"flat file {path.name}", file.simulated, [path], fingerprints)
+    if not record.digests:
+        logger.info(
+            "The model has no fingerprints of its data, so it cannot be checked that it has not seen these frames."
+        )

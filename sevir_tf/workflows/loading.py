@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from sevir_tf.data.episodes import EpisodeShape
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import find_event
+from sevir_tf.data.sevir.inventory import log_left_out
 from sevir_tf.data.sevir.source import SevirSource, read_whole_event
 from sevir_tf.data.splits import split_events
 from sevir_tf.errors import UserError
@@ -90,7 +91,9 @@ def episodes(
     source, shape = SevirSource(settings.sevir_data, settings.sevir_catalog), EpisodeShape(n_support, n_query)
     source.archive.require_events()
     shape.check(source)
-    events = getattr(split_events(source.events, settings.split, settings.split_seed), split)
+    splits = split_events(source.events, settings.split, settings.split_seed)
+    log_left_out(source.archive, splits)
+    events = getattr(splits, split)
     source.check(events)
     start_tensorflow()
     from sevir_tf.data.pipeline import episodes_in_order

@@ -10,12 +10,14 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from sevir_tf.data.sevir.archive import find_event
+from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.data.sevir.source import read_whole_event
 from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
 from sevir_tf.reports.animation import draw_sheet, write_animation, write_sheet
 from sevir_tf.reports.figures import as_data_url
 from sevir_tf.reports.netcdf import as_dataset, write_netcdf
+from sevir_tf.runs.leaks import find_leaks
 from sevir_tf.runs.model import open_model
 from sevir_tf.settings.prediction import PredictSettings
 from sevir_tf.settings.recipe_files import PathLike
@@ -81,8 +83,8 @@ def predict(model: "Translator | PathLike", **flags: Any) -> Prediction:
     gaps = plan_gaps(observed, n_support)
     if "vil" not in found.event.entries:
         logger.warning("The radar of %s has no catalog row, or its file is not in %s.", scene.id, found.data_folder)
-    if scene.id in set(stored.splits.id[stored.splits.split != "test"]):
-        logger.warning("The model has seen %s in training or validation, so this is no test of its skill.", scene.id)
+    if leaks := find_leaks(stored.seen(), [found.event], EventReader(found.data_folder).check):
+        logger.warning("Predicting %s is no test of skill, since %s.", scene.id, leaks[scene.id])
 
     vil = fill(load(settings.model, xla=settings.xla), scene, observed, gaps, settings.batch_size)
     prediction = Prediction(scene, observed, gaps, vil, stored.path.name, stored.simulated)

@@ -48,8 +48,10 @@ def pretrain_with(settings: PretrainSettings) -> PretrainedEncoder | None:
         stored = folder.settings("pretrain", PretrainSettings)
         if stored.decay_epochs < settings.decay_epochs:
             settings = settings.model_copy(update={"decay_epochs": stored.decay_epochs})
-    dataset = PairDataset(settings)
-    folder.check("pretrain", settings, dataset.splits)
+    folder.check("pretrain", settings)
+    recorded = folder.record() if folder.has_begun else None
+    dataset = PairDataset(settings, recorded)
+    record = recorded if recorded and folder.has_checkpoint else dataset.record
     last_step = settings.last_step(dataset.steps_per_epoch)
     folder.check_length(last_step)
     start_tensorflow()
@@ -60,6 +62,6 @@ def pretrain_with(settings: PretrainSettings) -> PretrainedEncoder | None:
 
     with joined() as cluster:
         trainer = build_trainer(settings, dataset.steps_per_epoch, cluster)
-        with open_run_writer("pretrain", settings, dataset.splits, dataset.simulated, last_step, cluster) as writer:
+        with open_run_writer("pretrain", settings, record, dataset.simulated, last_step, cluster) as writer:
             Loop(trainer, writer, cluster, settings, dataset).run_until(last_step)
     return PretrainedEncoder(settings.logdir) if cluster.is_chief else None

@@ -36,10 +36,10 @@ def train(**flags: Any) -> "Translator | None":
 def train_with(settings: TrainSettings) -> StoredModel | None:
     """Train by settings that are parsed already, and return the best model without building its networks."""
     settings = with_model_settings(settings)
-    dataset = open_dataset(settings)
-    warm_start = find_warm_start(settings, dataset.splits)
     folder = RunFolder(settings.logdir)
-    folder.check("train", settings, warm_start.splits)
+    folder.check("train", settings)
+    dataset = open_dataset(settings, folder.record() if folder.has_begun else None)
+    warm_start = find_warm_start(settings, dataset.chosen)
     folder.check_length(settings.last_step(dataset.steps_per_epoch))
     for name, reason in settings.without_effect().items():
         logger.warning("--%s has no effect with %s.", name, reason)
@@ -64,7 +64,7 @@ def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart
         trainer = build_trainer(settings, config, cluster)
         variables = trainer.objective.variables()
         restore({name: variables[name] for name in warm_start.weights}, warm_start.weights)
-        with open_run_writer("train", settings, warm_start.splits, simulated, last_step, cluster) as writer:
+        with open_run_writer("train", settings, warm_start.record, simulated, last_step, cluster) as writer:
             loop = Loop(
                 trainer,
                 writer,

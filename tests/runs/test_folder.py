@@ -1,6 +1,4 @@
-import resource
 import shutil
-import signal
 
 import filelock
 import numpy as np
@@ -13,8 +11,10 @@ from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import StepLog
 from sevir_tf.runs.model import open_model
+from sevir_tf.runs.record import Record
 from sevir_tf.settings.training import TrainSettings
 from tests import commands
+from tests.disks import room_for
 
 
 @pytest.fixture
@@ -42,23 +42,17 @@ def test_a_run_learns_and_holds_its_splits_logs_and_pictures(run):
 def test_ids_stay_text_in_the_splits_and_are_read_back_as_they_were(tmp_path):
     splits = pd.DataFrame({"id": ["=1+1", "'=1+1", "'S1"], "time_utc": pd.Timestamp("2019-01-01"), "split": "train"})
     folder = RunFolder(tmp_path)
-    with folder.claim("train", TrainSettings.parse({"logdir": tmp_path}), splits, simulated=True, last_step=3):
+    with folder.claim("train", TrainSettings.parse({"logdir": tmp_path}), Record(splits), simulated=True, last_step=3):
         assert pd.read_csv(tmp_path / "splits.csv").id.tolist() == ["'=1+1", "''=1+1", "'S1"]
         assert folder.splits().id.tolist() == splits.id.tolist()
 
 
-@pytest.mark.parametrize(("flag", "value"), [("lr", 0.5), ("seed", 1), ("log_every", 3), ("max_steps", 19)])
+@pytest.mark.parametrize(("flag", "value"), [("lr", 0.5), ("seed", 1), ("validate_every", 3), ("max_steps", 19)])
 def test_another_setting_is_refused_by_name(copy, capsys, flag, value):
     before = contents(copy)
     assert resume(copy, **{flag: value}) == 2
     assert f"--{flag} was" in capsys.readouterr().err
     assert contents(copy) == before
-
-
-def test_an_archive_that_now_gives_other_splits_is_refused(copy, capsys):
-    pd.read_csv(copy / "splits.csv")[1:].to_csv(copy / "splits.csv", index=False)
-    assert resume(copy, max_steps=30) == 2
-    assert "other splits" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "config.yaml"])
@@ -111,14 +105,8 @@ def test_loading_executes_nothing(copy, tmp_path):
 def test_a_full_disk_leaves_the_last_checkpoint_standing(tmp_path):
     checkpoints = Checkpoints(tmp_path)
     checkpoints.save(1, {"weights": np.ones(100_000)})
-    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))
-    try:
-        with pytest.raises(UserError, match="What was written earlier stands"):
-            checkpoints.save(2, {"weights": np.zeros(100_000)})
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
+    with pytest.raises(UserError, match="What was written earlier stands"), room_for(400_000):
+        checkpoints.save(2, {"weights": np.zeros(100_000)})
     assert [path.name for path in checkpoints.folder.iterdir()] == ["step-0000000001.npz"]
     assert checkpoints.latest()["weights"].all()
 

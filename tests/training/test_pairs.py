@@ -87,4 +87,4 @@ def test_a_worker_reads_only_its_share(storms, monkeypatch):
     monkeypatch.setattr(EventReader, "read", lambda *given: asked.append(given[1].id) or read(*given))
     for worker in range(5):
         take(dataset, 1, share=Share(worker, 5))
-    assert sorted(asked) == dataset.splits.id.tolist()
+    assert sorted(asked) == dataset.record.splits.id.tolist()

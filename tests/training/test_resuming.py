@@ -8,6 +8,7 @@ import random
 import shutil
 import signal
 import time
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pytest
 
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.logs import StepLog
+from tests.archives import add_event, linked_copy
 from tests.commands import TINY, sevir_tf, start, wait_until
 
 KILLS = int(os.environ.get("KILLS", 2))
@@ -76,10 +78,21 @@ def test_a_damaged_checkpoint_costs_only_the_steps_since_the_last_good_one(storm
     assert_same_run(folder, unbroken)
 
 
-def test_an_extended_run_equals_one_that_was_long_from_the_start(storms, run, tmp_path):
-    flags = {"config": run / "config.yaml", "logdir": tmp_path}
-    assert sevir_tf("train", max_steps=7, **flags) == 0
-    assert pd.read_csv(tmp_path / "metrics.csv").step.tolist() == [7]
-    assert sevir_tf("train", max_steps=20, **flags) == 0
-    assert (tmp_path / "metrics.csv").read_text() == (run / "metrics.csv").read_text()
-    np.testing.assert_equal(Checkpoints(tmp_path).latest(), Checkpoints(run).latest())
+def test_a_run_that_is_moved_and_extended_on_a_grown_archive_equals_an_unbroken_one(storms, run, tmp_path, capsys):
+    first, moved = tmp_path / "first", tmp_path / "moved"
+    assert sevir_tf("train", config=run / "config.yaml", logdir=first, max_steps=7, log_every=5) == 0
+    assert pd.read_csv(first / "metrics.csv").step.tolist() == [5, 7]
+    first.rename(moved)
+    grown = linked_copy(storms, tmp_path / "grown")
+    add_event(grown, "A1", datetime(2018, 1, 1))
+    add_event(grown, "A2", datetime(2019, 5, 31, 23))
+
+    flags = {"sevir_data": grown, "max_steps": 20, "log_every": 10, "checkpoint_every": 3, "verbosity": 0}
+    assert sevir_tf("train", config=moved / "config.yaml", **flags) == 0
+    assert "leaves out 2: A1, A2" in capsys.readouterr().err
+    np.testing.assert_equal(Checkpoints(moved).latest(), Checkpoints(run).latest())
+    for name in ("metrics.csv", "validation.csv"):
+        assert (moved / name).read_text().splitlines()[-1] == (run / name).read_text().splitlines()[-1]
+    losses, expected = (pd.read_csv(folder / "metrics.csv", index_col="step").loss for folder in (moved, run))
+    assert losses.index.tolist() == [5, 10, 20]
+    assert (losses[5] + losses[10]) / 2 == pytest.approx(expected[10])

@@ -1,5 +1,6 @@
+import dataclasses
 import shutil
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,10 @@ import pytest
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.encoder import open_encoder
+from sevir_tf.runs.warm_start import find_warm_start
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.training.datasets import ArchiveDataset
+from tests.archives import add_event, linked_copy
 from tests.commands import TINY, sevir_tf
 
 SMALL = {
@@ -37,8 +40,8 @@ def moco(storms, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def splits(storms):
-    return ArchiveDataset(TrainSettings.parse({"sevir_data": storms})).splits
+def chosen(storms):
+    return ArchiveDataset(TrainSettings.parse({"sevir_data": storms})).chosen
 
 
 def assert_learns(folder):
@@ -58,11 +61,13 @@ def test_mocos_loss_falls_without_a_collapse(moco):
     assert_learns(moco)
 
 
-def test_a_resumed_run_equals_an_unbroken_one(storms, moco, tmp_path):
+def test_a_run_that_is_resumed_on_a_grown_archive_equals_an_unbroken_one(storms, moco, tmp_path):
     shutil.copytree(moco, tmp_path, dirs_exist_ok=True)
     (tmp_path / "checkpoints/step-0000000040.npz").unlink()
     assert Checkpoints(tmp_path).latest()["step"] == 35
-    assert pretrain(storms, tmp_path, checkpoint_every=35) == 0
+    grown = linked_copy(storms, tmp_path / "grown")
+    add_event(grown, "A1", datetime(2018, 1, 1))
+    assert pretrain(grown, tmp_path, checkpoint_every=2) == 0
     np.testing.assert_equal(Checkpoints(tmp_path).latest(), Checkpoints(moco).latest())
     assert (tmp_path / "metrics.csv").read_text() == (moco / "metrics.csv").read_text()
 
@@ -72,6 +77,14 @@ def test_training_starts_from_exactly_the_encoders_weights(storms, moco, tmp_pat
     settings = TINY | {"optimization": "joint", "batch_size": 2, "lr": 1e-30, "max_steps": 1}
     assert sevir_tf("train", sevir_data=storms, logdir=tmp_path, encoder=moco, **settings) == 0
     pretrained, trained = Checkpoints(moco).latest(), Checkpoints(tmp_path).latest()
+    moved = shutil.copytree(moco, tmp_path / "moved")
+    for path in (moved, tmp_path / "gone"):
+        resumed = TrainSettings.of(tmp_path / "config.yaml", encoder=path)
+        assert find_warm_start(resumed, None).record.ids("pretrain")
+    Checkpoints(moved).save(41, pretrained | {"embedder/stema/beta": pretrained["embedder/stema/beta"] + 1})
+    with pytest.raises(UserError, match="whose weights differ"):
+        find_warm_start(TrainSettings.of(tmp_path / "config.yaml", encoder=moved), None)
+
     encoder = [name for name in trained if name.startswith(("generator/stem", "generator/down"))]
     weights = [name for name in encoder if not name.endswith(("mean", "variance"))]
     assert len(weights) == 30
@@ -79,41 +92,44 @@ def test_training_starts_from_exactly_the_encoders_weights(storms, moco, tmp_pat
         np.testing.assert_array_equal(trained[name], pretrained[name.replace("generator", "embedder")])
 
 
-def test_an_encoder_comes_with_its_statistics_and_events(moco, splits):
-    encoder = open_encoder(moco, 2, splits, allow_shared_time=False)
+def test_an_encoder_comes_with_its_statistics_and_events(moco, chosen):
+    encoder = open_encoder(moco, 2)
     stored = Checkpoints(moco).latest()
     names = [name.removeprefix("embedder/") for name in stored if name.startswith(("embedder/stem", "embedder/down"))]
     np.testing.assert_equal(encoder.state, {f"generator/{name}": stored[f"embedder/{name}"] for name in names})
-    assert encoder.splits.id.tolist() == splits.id[splits.split == "train"].tolist()
-    assert set(encoder.splits.split) == {"pretrain"}
+    assert encoder.record.ids("pretrain") == encoder.record.splits.id.tolist() == chosen.record.ids("train")
     assert encoder.simulated
 
 
-def test_an_encoder_that_has_seen_held_out_weather_is_refused(moco, splits):
-    seen = splits[splits.split == "train"].head(1)
-    with pytest.raises(UserError, match=f"has seen this run's validation event {seen.id.item()}"):
-        open_encoder(moco, 2, seen.assign(split="validation"), allow_shared_time=True)
-    neighbour = seen.assign(id="next_door", split="test", time_utc=seen.time_utc + timedelta(hours=3))
+def test_an_encoder_that_has_seen_held_out_weather_is_refused(moco, chosen, tmp_path):
+    def start(split, event, method):
+        settings = TrainSettings.parse({"encoder": moco, "width": 2, "split": method, "logdir": tmp_path})
+        return find_warm_start(settings, dataclasses.replace(chosen, held_out={split: [event]}))
+
+    seen = chosen.train[0]
+    with pytest.raises(UserError, match=f"has seen this run's validation event {seen.id}"):
+        start("validation", seen, "random")
+    neighbour = dataclasses.replace(seen, id="next_door", time=seen.time + timedelta(hours=3))
     with pytest.raises(UserError, match="the hours of this run's test event next_door"):
-        open_encoder(moco, 2, neighbour, allow_shared_time=False)
-    assert open_encoder(moco, 2, neighbour, allow_shared_time=True).state
+        start("test", neighbour, "date")
+    assert start("test", neighbour, "random").weights
 
 
-def test_an_encoder_that_does_not_fit_is_refused(moco, splits, tmp_path):
+def test_an_encoder_that_does_not_fit_is_refused(moco, tmp_path):
     with pytest.raises(UserError, match="has width 2, and this run has --width 4"):
-        open_encoder(moco, 4, splits, False)
+        open_encoder(moco, 4)
     shutil.copytree(moco, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("checkpoints"))
     with pytest.raises(UserError, match="has no checkpoint yet"):
-        open_encoder(tmp_path, 2, splits, False)
+        open_encoder(tmp_path, 2)
     state = Checkpoints(moco).latest()
     del state["embedder/down3b/variance"]
     Checkpoints(tmp_path).save(1, state)
     with pytest.raises(UserError, match="lacks down3b/variance"):
-        open_encoder(tmp_path, 2, splits, False)
+        open_encoder(tmp_path, 2)
     config = tmp_path / "config.yaml"
     config.write_text(config.read_text().replace("command: pretrain", "command: train"))
     with pytest.raises(UserError, match="is a run of `train`"):
-        open_encoder(tmp_path, 2, splits, False)
+        open_encoder(tmp_path, 2)
 
 
 @pytest.mark.parametrize(

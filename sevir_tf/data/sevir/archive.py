@@ -19,24 +19,26 @@ CATALOG_NAME = "CATALOG.csv"
 
 
 class Cause(StrEnum):
-    """Why an image type is unusable. An id with several causes is counted under the first."""
+    """Why an id is left out. An id with several causes is counted under the first."""
 
     NO_ROW = "no catalog row"
     MISSING_PIXELS = "missing pixels"
     LISTED_TWICE = "listed twice"
     NO_FILE = "file not found"
+    DAMAGED = "damaged"
+    SHARES_TIME = "shares time with a held-out event"
 
 
 class Exclusion(NamedTuple):
     id: str
     time: datetime
     cause: Cause
-    detail: str
+    detail: str = ""
     """The image types or the files concerned."""
 
     @property
     def reason(self) -> str:
-        return f"{self.cause}: {self.detail}"
+        return f"{self.cause}: {self.detail}" if self.detail else str(self.cause)
 
 
 @dataclass(frozen=True)
@@ -202,4 +204,5 @@ def _event(rows: Mapping[str, Row]) -> Event:
         event_type=max(row.event_type for row in rows.values()),  # Any that is not empty.
         peak_vil=rows["vil"].data_max if "vil" in rows else math.nan,
         entries={image_type: FileEntry(row.file_name, row.file_index) for image_type, row in rows.items()},
+        blank_types=frozenset(image_type for image_type, row in rows.items() if row.data_max == 0),
     )

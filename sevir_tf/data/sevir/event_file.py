@@ -115,8 +115,17 @@ class EventFile:
         """Read a whole event as it is stored: (rows, columns, frames)."""
         return self.dataset(layout.image_type)[index]
 
-    def check_flashes(self, event_id: str) -> None:
-        self._flash_dataset(event_id)
+    def rows(self, layout: Layout, index: int, rows: Sequence[int]) -> NDArray[Any]:
+        """Read some rows of an event in all its frames: (len(rows), columns, frames)."""
+        blocks = [next(self._row_blocks(layout, index, slice(row, row + 1))) for row in rows]
+        return np.concatenate(blocks, dtype=DTYPES[layout.image_type])
+
+    def flashes_at_ends(self, event_id: str, count: int) -> NDArray[np.floating]:
+        """Read the first and the last `count` of an event's (K, 5) flashes, or all if it has no more."""
+        flashes = self._flash_dataset(event_id)
+        if len(flashes) <= 2 * count:
+            return flashes[()].reshape(-1, len(FLASH_COLUMNS))
+        return np.concatenate([flashes[:count], flashes[-count:]])
 
     def flashes(self, event_id: str) -> NDArray[np.floating]:
         """Read an event's (K, 5) flashes."""
@@ -146,6 +155,10 @@ class EventFile:
         if shape[0] > MAX_FLASHES:
             raise FileFaultError(f"it lists {shape[0]:,} flashes, above the limit of {MAX_FLASHES:,}")
         return flashes
+
+    def names(self) -> list[str]:
+        """List the datasets and groups at the top of the file."""
+        return list(self._hdf5())
 
     def dataset(self, name: str) -> h5py.Dataset:
         """Open a dataset only if its values are in this very file: HDF5 would follow a link to anywhere."""

@@ -10,17 +10,20 @@ import numpy as np
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, Arrays
 from sevir_tf.data.episodes import Case
+from sevir_tf.data.fingerprints import Hashes, frame_hashes, joined, row_hashes
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, FileFaultError, open_event_file
 from sevir_tf.data.source import Crop
 from sevir_tf.errors import UserError
+from sevir_tf.system.console import name_some
 
 BLOCK_FRAMES = 32
 """The files' chunks span many frames, so frames are read in runs of this many."""
+_HASHED_AT_ONCE = 10_000
 
 
 class FlatFile:
-    """Constructing it checks the file. It is thread-safe and keeps nothing open."""
+    """Reads a flat file, which it checks when it is constructed. It is thread-safe and keeps nothing open."""
 
     size = sevir.INPUT_SIZE
 
@@ -31,6 +34,7 @@ class FlatFile:
             self.simulated = sevir.SIMULATED_MARK in path.name.upper()
 
     def read(self, frames: range, crop: Crop | None = None) -> Arrays:
+        """Return consecutive frames, whole or cropped, as (frames, height, width, 1) for each type."""
         crop = crop or Crop(0, 0, sevir.INPUT_SIZE)
         with self._open() as file:
             if _count_frames(file) != self.frames:
@@ -39,8 +43,23 @@ class FlatFile:
             arrays = {name: file.dataset(name)[(rows, *crop.slices(name))] for name in IMAGE_TYPES}
         return {name: array.astype(array.dtype.newbyteorder("="), copy=False) for name, array in arrays.items()}
 
+    def hash_frames(self, count: int) -> tuple[Hashes, Hashes]:
+        """Sample the middle row of each of the first `count` frames.
+
+        Returns:
+            A hash of all image types for each frame, and the `frame_hashes` that find these frames in an archive.
+        """
+        contents, frames = [], []
+        with self._open() as file:
+            for start in range(0, count, _HASHED_AT_ONCE):
+                some = slice(start, min(start + _HASHED_AT_ONCE, count))
+                rows = {name: file.dataset(name)[some, sevir.SIZES[name] // 2, :, 0] for name in IMAGE_TYPES}
+                contents.append(row_hashes(np.hstack(list(rows.values()))))
+                frames.append(frame_hashes(rows["ir107"]))
+        return joined(contents), joined(frames)
+
     def cases(self, frames: range) -> dict[str, Callable[[], Case]]:
-        """Readers that cover `frames` once, named by their first frame."""
+        """Return readers of blocks that cover `frames` once, each named after its first frame."""
         blocks = {
             f"frame {start:09d}": range(start, min(start + BLOCK_FRAMES, frames.stop))
             for start in frames[::BLOCK_FRAMES]
@@ -63,6 +82,9 @@ class FlatFile:
 
 
 def _count_frames(file: EventFile) -> int:
+    if absent := [name for name in IMAGE_TYPES if name not in file.names()]:
+        found = name_some(file.names(), most=12) or "none"
+        raise FileFaultError(f"it has no dataset {', '.join(absent)}; its keys are {found}")
     datasets = {name: file.dataset(name) for name in IMAGE_TYPES}
     for name, dataset in datasets.items():
         size = sevir.SIZES[name]

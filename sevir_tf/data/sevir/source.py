@@ -11,6 +11,7 @@ from pyproj import Proj
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, IMAGE_TYPES
 from sevir_tf.data.events import Event
+from sevir_tf.data.fingerprints import Fingerprint
 from sevir_tf.data.grid import Grid
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import FoundEvent, is_simulated, open_archive
@@ -38,15 +39,17 @@ class SevirSource(Source):
     ) -> Scene:
         return _read_scene(self._reader, event, frames, crop, types)
 
-    def check(self, events: Iterable[Event], types: Sequence[str] = IMAGE_TYPES) -> None:
-        self._reader.check(events, types)
+    def check(self, events: Iterable[Event], types: Sequence[str] = IMAGE_TYPES) -> dict[str, Fingerprint]:
+        return self._reader.check(events, types)
 
 
 def read_whole_event(found: FoundEvent) -> Scene:
     """Read every frame of an event, with its grid. Radar that the archive does not have reads as missing."""
     event = found.event
     grid = grid_of(event.id, found.corners)
-    scene = _read_scene(EventReader(found.data_folder), event, range(sevir.EVENT_FRAMES), None, tuple(event.entries))
+    reader = EventReader(found.data_folder)
+    reader.check([event], tuple(event.entries))
+    scene = _read_scene(reader, event, range(sevir.EVENT_FRAMES), None, tuple(event.entries))
     images = dict(scene.images)
     if "vil" not in images:
         images["vil"] = np.full((scene.frame_count, len(grid.y), len(grid.x), 1), MISSING_VIL, DTYPES["vil"])

@@ -8,7 +8,7 @@ import pytest
 
 from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.data.sevir.reader import EventReader
-from tests.archives import catalog_table, write_archive, write_images
+from tests.archives import write_archive, write_images, written_catalog
 from tests.commands import sevir_tf, start
 
 EVENT_BYTES = 49 * (384**2 + 2 * 2 * 192**2)
@@ -109,7 +109,7 @@ def test_a_simulated_archive_stays_marked_and_keeps_its_columns(storms, tmp_path
 def test_chunked_files_and_a_spreadsheets_dates(tmp_path):
     source = write_archive(tmp_path / "source")
     write_images(source / "data/ir069/ir069.h5", "ir069", chunks=(1, 96, 96, 49), dtype=">i2")
-    catalog_table().to_csv(source / "CATALOG.csv", sep=";", decimal=",", date_format="%d/%m/%Y %H:%M")
+    written_catalog().to_csv(source / "CATALOG.csv", sep=";", decimal=",", date_format="%d/%m/%Y %H:%M")
     for day, ids in (("2018-03-04", ["R1"]), ("2019-05-26", ["R1", "S2"])):
         assert sevir_tf("fetch", output=tmp_path / "copy", source=source.as_uri(), start_date=day, end_date=day) == 0
         assert_copied(tmp_path / "copy", source, ids)
@@ -123,7 +123,7 @@ def with_catalog(original, folder, table):
 
 
 def test_an_event_under_the_wrong_index_is_left_out_and_named(original, tmp_path, capsys):
-    table = catalog_table().query("id != 'R1'")
+    table = written_catalog().query("id != 'R1'")
     table.loc[(table.id == "S3") & (table.img_type == "vil"), "file_index"] = 1
     assert sevir_tf("fetch", output=tmp_path / "copy", source=with_catalog(original, tmp_path / "source", table)) == 2
     assert "S3 in vil/vil.h5: file_index 1 holds another event, 'S2'" in capsys.readouterr().err
@@ -140,7 +140,7 @@ def test_an_event_under_the_wrong_index_is_left_out_and_named(original, tmp_path
     ],
 )
 def test_a_bad_catalog_writes_nothing(original, tmp_path, capsys, change, message):
-    source = with_catalog(original, tmp_path / "source", catalog_table().assign(**change))
+    source = with_catalog(original, tmp_path / "source", written_catalog().assign(**change))
     assert sevir_tf("fetch", output=tmp_path / "copy", source=source) == 2
     assert message in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [source]
@@ -171,7 +171,7 @@ def test_a_full_disk_is_noticed_first(original, tmp_path, capsys, monkeypatch):
 
 
 def test_other_folders_are_left_alone(original, tmp_path, capsys):
-    other = with_catalog(original, tmp_path / "other", catalog_table().query("id == 'S2'"))
+    other = with_catalog(original, tmp_path / "other", written_catalog().query("id == 'S2'"))
     assert sevir_tf("fetch", output=other, source=original) == 2
     assert "did not write" in capsys.readouterr().err
     assert sevir_tf("fetch", output=tmp_path / "copy", source=other) == 0

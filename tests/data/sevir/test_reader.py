@@ -50,6 +50,7 @@ def assert_same(actual, wanted):
 
 
 def assert_refused(data, event, image_type, problem):
+    event = replace(event, peak_vil=0, blank_types=frozenset(IMAGE_TYPES))  # Its other files may be empty.
     message = rf"event S2 from .*{image_type}\.h5: .*{problem}"
     with pytest.raises(UserError, match=message):
         EventReader(data).check([event])
@@ -163,7 +164,7 @@ def test_a_file_cut_in_the_middle_of_a_read(data):
         file.images(layout, 1, FRAMES, slice(0, 384), slice(0, 384))
 
     def read_flashes(file, cut):
-        file.check_flashes("S2")
+        file.flashes("S2")
         cut()
         file.flashes("S2")
 
