@@ -18,7 +18,7 @@ REGIMES = {
     "MAML, `gan+mae`": ("maml", "gan+mae", {}),
     "joint, `gan+mae`": ("joint", "gan+mae", {}),
     "joint, `mae`": ("joint", "mae", {}),
-    "recommended": ("joint", "mae", {"config": "train/recommended.yaml"}),
+    "recommended": ("joint", "mae", {"config": "recommended"}),
 }
 
 

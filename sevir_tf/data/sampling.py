@@ -32,6 +32,7 @@ class Stream(IntEnum):
     FRAMES = 2
     PAIRING = 3
     FIRST_FRAME = 4
+    OUTAGE = 5
     PARTNERS = 100
 
 

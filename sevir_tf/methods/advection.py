@@ -80,11 +80,6 @@ def advect(
     return tf.math.divide_no_nan(_sample(images * valid, *positions), moved_valid), moved_valid
 
 
-def pool(images: tf.Tensor, factor: int) -> tf.Tensor:
-    """The means over squares of `factor` pixels to a side."""
-    return images if factor == 1 else tf.nn.avg_pool2d(images, factor, factor, "VALID")
-
-
 def _interpolation(positions: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
     """The (N, pixels, cells) weights that interpolate linearly from the cells' centres to (N, pixels) positions."""
     index = tf.clip_by_value(positions / CELL_KM - 0.5, 0.0, tf.cast(cells - 1, tf.float32))

@@ -3,10 +3,10 @@
 Lengths are in km and times in minutes. A vector is (along rows, along columns).
 """
 
-import numpy as np
 import tensorflow as tf
 
-from sevir_tf.methods.advection import CELL_KM, Window, advect, pool
+from sevir_tf.methods.advection import CELL_KM, Window, advect
+from sevir_tf.methods.filters import blur, pool
 
 MOTION_FRAMES = 4
 """Motion is taken from this many of the latest frames."""
@@ -40,7 +40,7 @@ def estimate_motion(frames: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor, pix
     cells = tf.shape(masked)[1:3] // (CELL_KM // 2)
 
     def refine(velocity: tf.Tensor, level_km: tf.Tensor) -> tf.Tensor:
-        level = _smooth(tf.image.resize(masked, cells * (CELL_KM // level_km), "area"), np.array([0.25, 0.5, 0.25]))
+        level = blur(tf.image.resize(masked, cells * (CELL_KM // level_km), "area"), 0.7)
         values, coverage = tf.split(level, 2, -1)
         constraints = _constraints(
             tf.math.divide_no_nan(values, coverage), coverage, minutes, velocity, tf.cast(level_km, tf.float32), noise
@@ -49,6 +49,11 @@ def estimate_motion(frames: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor, pix
 
     at_rest = tf.zeros([1, cells[0], cells[1], 2])
     return tf.foldl(refine, tf.constant(_LEVELS_KM), at_rest, parallel_iterations=1)
+
+
+def latest_frames(coverage: tf.Tensor, count: int) -> tf.Tensor:
+    """Return the indices of at most `count` latest frames whose (N,) `coverage` is at least half of the best."""
+    return tf.where(2 * coverage >= tf.reduce_max(coverage))[-count:, 0]
 
 
 def _constraints(
@@ -79,22 +84,9 @@ def _solve(constraints: tf.Tensor, velocity: tf.Tensor) -> tf.Tensor:
     # As equations for the whole velocity, not for the correction, they hold for neighbouring cells too.
     terms = [rr, rc, cc, r + rr * along_rows + rc * along_columns, c + rc * along_rows + cc * along_columns]
     stacked = tf.stack(terms, -1)
-    summed = tf.add_n([weight * _smooth(stacked, _gaussian(km / CELL_KM)) for km, weight in _WINDOW])
+    summed = tf.add_n([weight * blur(stacked, km / CELL_KM) for km, weight in _WINDOW])
     rr, rc, cc, r, c = tf.unstack(summed, 5, -1)
     # A straight edge says nothing about motion along it.
     ridge = _PULL_TO_REST + 1e-3 * (rr + cc)
     rr, cc = rr + ridge, cc + ridge
     return tf.stack([cc * r - rc * c, rr * c - rc * r], -1) / (rr * cc - rc**2)[..., None]
-
-
-def _gaussian(deviation: float) -> np.ndarray:
-    reach = round(2.5 * deviation)
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
-    return taps / taps.sum()
-
-
-def _smooth(images: tf.Tensor, taps: np.ndarray) -> tf.Tensor:
-    kernel = np.tile(taps[:, None, None, None], [1, 1, images.shape[-1], 1]).astype(np.float32)
-    for each in (kernel, kernel.swapaxes(0, 1)):
-        images = tf.nn.depthwise_conv2d(images, each, [1, 1, 1, 1], "SAME")
-    return images

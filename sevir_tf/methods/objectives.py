@@ -62,6 +62,16 @@ def mean_squared_error(prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
 
 
 @dataclass(frozen=True)
+class WithFloor:
+    """A pixel loss for radar in which 0 is clear air. There, any prediction below 0 is right, since it is clipped."""
+
+    pixel_loss: PixelLoss
+
+    def __call__(self, prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+        return self.pixel_loss(tf.where(frames.targets > 0, prediction, tf.nn.relu(prediction)), frames)
+
+
+@dataclass(frozen=True)
 class WithSmoothCsi:
     """A pixel loss plus `weight` times (1 - CSI), with the step at each threshold softened into a sigmoid.
 
@@ -73,6 +83,8 @@ class WithSmoothCsi:
     weight: float
     thresholds: Sequence[float]
     softness: float
+    smoothing: tuple[float, float] = (1, 1)
+    """The pixels added to the hits and to their divisor, so that a batch with few storms cannot swing the loss."""
 
     def __call__(self, prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
         scores = []
@@ -80,7 +92,8 @@ class WithSmoothCsi:
             predicted = tf.sigmoid((prediction - threshold) / self.softness) * frames.valid
             observed = tf.cast(frames.targets >= threshold, prediction.dtype) * frames.valid
             hits = tf.reduce_sum(predicted * observed)
-            scores.append((hits + 1) / (tf.reduce_sum(predicted) + tf.reduce_sum(observed) - hits + 1))
+            union = tf.reduce_sum(predicted) + tf.reduce_sum(observed) - hits
+            scores.append((hits + self.smoothing[0]) / (union + self.smoothing[1]))
         return self.pixel_loss(prediction, frames) + self.weight * (1 - tf.add_n(scores) / len(scores))
 
 

@@ -33,6 +33,18 @@ def joint(objective: Objective, weights: ByNetwork, batch: Any, scale: tf.Tensor
 
 
 @dataclass(frozen=True)
+class Clipped:
+    """The plain gradient of one episode, shortened to `max_norm` so that no single event can throw training off."""
+
+    max_norm: float
+
+    def __call__(self, objective: Objective, weights: ByNetwork, batch: Any, scale: tf.Tensor | float = 1.0) -> Update:
+        outcome, gradients = joint(objective, weights, batch, scale)
+        clipped, _ = tf.clip_by_global_norm(tf.nest.flatten(gradients), self.max_norm)
+        return Update(outcome, tf.nest.pack_sequence_as(gradients, clipped))
+
+
+@dataclass(frozen=True)
 class Maml:
     """The gradient of the query loss after adapting on the support frames (Finn et al., 2017)."""
 

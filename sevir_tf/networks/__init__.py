@@ -1,5 +1,6 @@
 """The networks, which are ordinary Keras models. Importing this package lets Keras load them from `.keras` files."""
 
+from sevir_tf.networks.blending import BlendingNetwork
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.embedder import Embedder
 from sevir_tf.networks.network import Network
@@ -7,9 +8,10 @@ from sevir_tf.networks.official import OfficialUNet
 from sevir_tf.networks.patchgan import PatchGAN
 from sevir_tf.networks.unet import UNet
 
-__all__ = ["NETWORKS", "ComputeOptions", "Embedder", "Network", "OfficialUNet", "PatchGAN", "UNet"]
+__all__ = ["NETWORKS", "BlendingNetwork", "ComputeOptions", "Embedder", "Network", "OfficialUNet", "PatchGAN", "UNet"]
 
 NETWORKS: dict[str, type[Network]] = {
+    "blending": BlendingNetwork,
     "thesis": UNet,
     "official": OfficialUNet,
     "patchgan": PatchGAN,

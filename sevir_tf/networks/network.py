@@ -53,11 +53,11 @@ class Network(keras.Model):
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """Return the trainable variables by "layer/part", as checkpoints name them."""
-        return _by_name(self.trainable_variables)
+        return by_name(self.trainable_variables)
 
     def named_statistics(self) -> dict[str, keras.Variable]:
         """Return the moving mean and variance of each batch norm, by "layer/part"."""
-        return _by_name(self.non_trainable_variables)
+        return by_name(self.non_trainable_variables)
 
     def add_scalar(self, name: str) -> None:
         """Add a weight called "layer/part", at zero, that is trained and stored with the network but not used by it."""
@@ -105,5 +105,6 @@ def restore(variables: Mapping[str, keras.Variable], arrays: Mapping[str, NDArra
         variable.assign(arrays[name])
 
 
-def _by_name(variables: list[keras.Variable]) -> dict[str, keras.Variable]:
+def by_name(variables: list[keras.Variable]) -> dict[str, keras.Variable]:
+    """Return the variables by "layer/part"."""
     return {"/".join(variable.path.split("/")[-2:]): variable for variable in variables}

@@ -13,14 +13,14 @@ ZScores = Mapping[str, tuple[float, float]]
 class NetworkSettings(Settings):
     heading = "network"
 
-    architecture: Literal["thesis", "official"] = "thesis"
-    """The generator: the thesis's U-Net, or that of the official baselines."""
+    architecture: Literal["thesis", "official", "blending"] = "thesis"
+    """The generator: the thesis's U-Net, that of the official baselines, or that of --optimization ridge."""
     width: Annotated[int, Field(ge=1, le=256)] = 32
     """Channels of the generator's first block."""
     batch_norm: bool = True
     """false gives the thesis's U-Net biases instead, so that what it learns on crops carries over to whole frames."""
     last_radar: bool = False
-    """Give the network the last support frame's radar, moved along with the clouds. It still works without."""
+    """Give the network the latest support radar, moved along with the storm. It still works without."""
 
 
 class LossSettings(Settings):
@@ -47,8 +47,10 @@ class LossSettings(Settings):
 class AdaptationSettings(Settings):
     heading = "adapting to a storm"
 
-    optimization: Literal["joint", "maml", "reptile"] = "maml"
-    """Train on shuffled frames, or learn weights that adapt well to each event. joint on a flat file."""
+    optimization: Literal["ridge", "joint", "maml", "reptile"] = "maml"
+    """ridge is the recommended model, which meta-learns through a least-squares fit to each event. joint trains on
+    shuffled frames, and maml and reptile learn weights that adapt by gradient steps. Without this flag it is ridge,
+    unless another flag belongs to the others: then it is maml, or joint on a flat file."""
     n_support: Count = 10
     """The frames of an episode that have radar to adapt on."""
     n_query: Count = 10
@@ -83,17 +85,23 @@ class ModelConfig(ModelSettings):
 
     z_scores: ZScores
     """The (shift, scale) that normalises each image type."""
-    motion: Literal["none", "cloud_shift"]
+    motion: Literal["none", "cloud_shift", "lucas_kanade"]
     """How the last radar is moved. What a name computes never changes; a better method gets a new name."""
 
     @classmethod
     def for_training(cls, settings: ModelSettings, z_scores: ZScores) -> Self:
         """Return the config of the model that `settings` train."""
         values = settings.model_dump(include=set(ModelSettings.model_fields))
-        return cls.parse(values | {"z_scores": z_scores, "motion": "cloud_shift" if settings.last_radar else "none"})
+        motion = "lucas_kanade" if settings.optimization == "ridge" else "cloud_shift"
+        return cls.parse(values | {"z_scores": z_scores, "motion": motion if settings.last_radar else "none"})
 
     def describe_adaptation(self) -> str:
         """Say what the model does with support frames, in a phrase that follows "The model"."""
+        if self.optimization == "ridge":
+            fit = "fits its satellite estimate to the support frames by ridge regression"
+            return (
+                f"{fit}, and blends it with the latest radar, moved along with the echoes" if self.last_radar else fit
+            )
         parts = []
         if self.last_radar:
             parts.append("sees the last radar frame, moved along with the clouds")

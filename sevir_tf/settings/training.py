@@ -7,14 +7,23 @@ from pydantic import Field, model_validator
 
 from sevir_tf.errors import UserError
 from sevir_tf.settings.base import Count, CropSize, Location, Rate, Settings
+from sevir_tf.settings.files import read_yaml
 from sevir_tf.settings.model import ModelSettings
+from sevir_tf.settings.recipe_files import SHIPPED
 from sevir_tf.settings.run import RunSettings
 
+_INNER_STEPS = ["inner_lr", "inner_steps", "first_order", "query_norm", "adapt_layers"]
 _UNUSED = {
+    "ridge": ["batch_size", *_INNER_STEPS],
     "joint": ["meta_batch_size", "first_order", "query_norm"],
     "maml": ["batch_size"],
     "reptile": ["batch_size", "first_order"],
 }
+_NAMES_A_METHOD = {
+    *("optimization", "architecture", "batch_norm", "last_radar", "loss_fn", "encoder", "model", "train_data"),
+    *("learn_inner_lr", *_INNER_STEPS),
+}
+"""With any of these and no --optimization, `train` does not use the recommended recipe."""
 
 
 class SamplingSettings(Settings):
@@ -84,6 +93,11 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
             raise UserError("--loss_fn mse+vgg is not offered: it needs ImageNet weights. Give mse, mae or gan+mae.")
         if values.get("train_data"):
             values = {"optimization": "joint"} | values
+        named = {name for name in _NAMES_A_METHOD if values.get(name) is not None}
+        if not named or values.get("optimization") == "ridge" or values.get("architecture") == "blending":
+            values = read_yaml(SHIPPED["recommended"]) | values
+            if values.get("architecture", "thesis") == "thesis":  # The presets of width name it too.
+                values["architecture"] = "blending"
         regime = (values.get(name, cls.model_fields[name].default) for name in ("optimization", "loss_fn"))
         return values | {"logdir": values.get("logdir") or "models/{}_{}".format(*regime).replace("+", "_")}
 
@@ -113,6 +127,13 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
             yield "--encoder and --model both give initial weights. Give one of them."
         if self.encoder and (self.architecture != "thesis" or not self.batch_norm):
             yield "--encoder fits the thesis's U-Net only. Give --architecture thesis and --batch_norm true."
+        if (self.optimization == "ridge") != (self.architecture == "blending"):
+            yield (
+                f"--optimization {self.optimization} cannot train --architecture {self.architecture}: ridge and "
+                "blending go together. Leave one of the two flags out."
+            )
+        if self.optimization == "ridge" and (self.batch_norm or self.adversarial):
+            yield "--optimization ridge has no batch norm and no discriminator. Give --optimization joint or maml."
         if self.architecture == "official" and not self.batch_norm:
             yield "--architecture official has batch norm. Leave --batch_norm out."
         if self.width % 2 and self.architecture == "thesis" and not self.model:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from sevir_tf.data import last_radar, sampling
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case, EpisodeShape, read_case
+from sevir_tf.data.outages import draw_outage
 from sevir_tf.data.sevir.flat import BLOCK_FRAMES, FlatFile
 from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.splits import subsample
@@ -77,7 +78,12 @@ class ArchiveDataset:
             return sampling.shuffled_frames(
                 self._read_frames, self._sampler, self._frames, settings.batch_size, first_step, share, devices
             )
-        return read_ahead(self._read_episode, sampling.positions(first_step, settings.meta_batch_size, share))
+        read = self._read_outage if settings.optimization == "ridge" else self._read_episode
+        return read_ahead(read, sampling.positions(first_step, settings.meta_batch_size, share))
+
+    def _read_outage(self, position: int) -> dict[str, Arrays]:
+        rng, event = self._sampler.random(sampling.Stream.OUTAGE, position), self._sampler.event(position)
+        return draw_outage(rng, self._source, event, self._shape, len(self._frames))
 
     def _read_frames(self, position: int) -> Arrays:
         pairing = functools.partial(last_radar.any_earlier_frames, oldest=self._shape.n_query)

@@ -1,14 +1,19 @@
 """Building the trainer of a model that turns satellite frames into radar."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import keras
 
-from sevir_tf.methods.objectives import DISCRIMINATOR
+from sevir_tf.methods.objectives import DISCRIMINATOR, Objective
 from sevir_tf.networks.hardware import choose_compute
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.trainer import Trainer
 from sevir_tf.translator import regime
+from sevir_tf.translator.blending import prepare_outage
 from sevir_tf.translator.preprocessing import Preprocessing
 
 
@@ -21,13 +26,20 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
     compute = choose_compute(settings.precision, settings.xla)
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():
-        objective = regime.build_objective(config, compute, preprocessing)
-        optimizers = {name: keras.optimizers.Adam(settings.lr, beta_1=0.5, epsilon=1e-8) for name in objective.networks}
+        objective: Objective
+        prepare: Callable[[Any], Any]
+        if settings.optimization == "ridge":
+            objective = regime.build_blending(config, compute)
+            prepare, betas = functools.partial(prepare_outage, config, settings.crop), (0.9, 0.99)
+        else:
+            objective = regime.build_objective(config, compute, preprocessing)
+            prepare, betas = preprocessing.frames if joint else preprocessing.episode, (0.5, 0.999)
+        optimizers = {name: keras.optimizers.Adam(settings.lr, *betas, epsilon=1e-8) for name in objective.networks}
         return Trainer(
             objective,
             regime.build_rule(config),
             optimizers,
-            preprocessing.frames if joint else preprocessing.episode,
+            prepare,
             compute,
             cluster,
             batches_per_step=1 if joint else per_device,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import has_radar
 from sevir_tf.methods.advection import Window, advect, trace_back
-from sevir_tf.methods.motion import estimate_motion
+from sevir_tf.methods.motion import MOTION_FRAMES, estimate_motion, latest_frames
 
 _NOISE_CODES = 50.0
 
@@ -25,31 +25,41 @@ class LatestRadar(NamedTuple):
     """1 where there is such a measurement, and 0 elsewhere."""
     age: tf.Tensor
     """The minutes since it was made."""
+    followed: tf.Tensor
+    """The indices of the frames that the motion was taken from."""
 
 
 def latest_radar(vil: tf.Tensor, minutes: tf.Tensor) -> LatestRadar:
     """Summarise (S, H, W, 1) VIL codes, which may be missing anywhere, at (S,) increasing `minutes` of at most 0."""
-    present = has_radar(vil)
-    codes, valid = tf.where(present, vil, 0.0), tf.cast(present, tf.float32)
-    # Empty frames go first, so that the motion comes from the latest ones that have radar.
-    order = tf.argsort(tf.reduce_max(valid, [1, 2, 3]), stable=True)
-    codes, valid, minutes = (tf.gather(each, order) for each in (codes, valid, minutes))
-    velocity = estimate_motion(codes, valid, minutes, PIXEL_KM["vil"], _NOISE_CODES)
-    window = Window.of(codes, PIXEL_KM["vil"])
+    coverage = tf.reduce_sum(tf.cast(has_radar(vil), tf.int32), [1, 2, 3])
+    chosen = latest_frames(coverage, MOTION_FRAMES)
+    recent, recent_minutes = measured(tf.gather(vil, chosen)), tf.gather(minutes, chosen)
+    velocity = estimate_motion(*recent, recent_minutes, PIXEL_KM["vil"], _NOISE_CODES)
+    window, frames = Window.of(vil, PIXEL_KM["vil"]), tf.where(coverage > 0)[:, 0]
 
-    def unfinished(frame: tf.Tensor, latest: LatestRadar) -> tf.Tensor:
-        return (frame >= 0) & (tf.reduce_min(latest.known) < 1)
+    def unfinished(remaining: tf.Tensor, latest: LatestRadar) -> tf.Tensor:
+        return (remaining > 0) & (tf.reduce_min(latest.known) < 1)
 
-    def fill_from(frame: tf.Tensor, latest: LatestRadar) -> tuple[tf.Tensor, LatestRadar]:
-        age = -minutes[frame]
-        moved, share = advect(codes[frame][None], valid[frame][None], trace_back(velocity, age[None]), window, window)
-        new = tf.ensure_shape(tf.cast(share > 0.5, tf.float32), latest.known.shape) * (1 - latest.known)
-        return frame - 1, LatestRadar(velocity, latest.codes + new * moved, latest.known + new, latest.age + new * age)
+    def fill_in(remaining: tf.Tensor, latest: LatestRadar) -> tuple[tf.Tensor, LatestRadar]:
+        frame = frames[remaining - 1]
+        age, then = -minutes[frame], measured(vil[frame][None])
+        codes, share = tf.cond(
+            age > 0, lambda: advect(*then, trace_back(velocity, age[None]), window, window), lambda: then
+        )
+        new = tf.cast(share > 0.5, tf.float32) * (1 - latest.known)
+        filled = latest._replace(codes=latest.codes + new * codes, known=latest.known + new, age=latest.age + new * age)
+        return remaining - 1, tf.nest.map_structure(lambda now, old: tf.ensure_shape(now, old.shape), filled, latest)
 
-    nothing = tf.zeros_like(codes[0])[None]
-    start = tf.shape(codes)[0] - 1, LatestRadar(velocity, nothing, nothing, nothing)
-    latest: LatestRadar = tf.while_loop(unfinished, fill_from, start, parallel_iterations=1)[1]
+    nothing = tf.zeros_like(vil[0], tf.float32)[None]
+    start = tf.size(frames), LatestRadar(velocity, nothing, nothing, nothing, chosen)
+    latest: LatestRadar = tf.while_loop(unfinished, fill_in, start, parallel_iterations=1)[1]
     return latest
+
+
+def measured(vil: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return VIL codes with 0 where they are missing, and a mask that is 0 there and 1 elsewhere."""
+    present = has_radar(vil)
+    return tf.where(present, tf.cast(vil, tf.float32), 0.0), tf.cast(present, tf.float32)
 
 
 def extrapolate(support_vil: ArrayLike, support_minutes: ArrayLike, lead_minutes: ArrayLike) -> NDArray[np.float32]:

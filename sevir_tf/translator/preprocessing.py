@@ -41,7 +41,7 @@ class Preprocessing:
 
     def inputs(self, stored: Stored) -> tf.Tensor:
         """Return the network's (N, H, W, channels) input. Missing and impossible values become their channel's mean."""
-        ir069, ir107, lightning = (self._z_score(stored[name], name)[0] for name in SATELLITE_TYPES)
+        ir069, ir107, lightning = (self.z_score(stored[name], name)[0] for name in SATELLITE_TYPES)
         channels = [ir069, ir107, tf.image.resize(lightning, ir107.shape[1:3])]
         if self.last_radar:
             unknown = [tf.zeros_like(ir107)] * LAST_RADAR_CHANNELS
@@ -50,7 +50,7 @@ class Preprocessing:
 
     def frames(self, stored: Stored) -> Frames:
         """Normalise frames that have radar into a network's inputs and targets."""
-        targets, valid = self._z_score(stored["vil"], "vil")
+        targets, valid = self.z_score(stored["vil"], "vil")
         return Frames(self.inputs(stored), targets, tf.cast(valid, tf.float32))
 
     def episode(self, stored: Mapping[str, Stored]) -> Episode:
@@ -68,9 +68,9 @@ class Preprocessing:
         All are 0 where no radar is known. The match stands for the radar's age: taken from the frame itself, it keeps
         a prediction independent of the frame's place in a call.
         """
-        earlier, _ = self._z_score(stored["last_ir107"], "ir107")
+        earlier, _ = self.z_score(stored["last_ir107"], "ir107")
         shift, match = cloud_shift.estimate_shift(
-            earlier, self._z_score(stored.get("whole_ir107", stored["ir107"]), "ir107")[0]
+            earlier, self.z_score(stored.get("whole_ir107", stored["ir107"]), "ir107")[0]
         )
         source = tf.cast(stored.get("corner", 0), tf.float32) - shift
         height, width = ir107.shape[1:3]
@@ -78,12 +78,13 @@ class Preprocessing:
         codes, inside = cloud_shift.cut_window(
             stored["last_vil"], tf.cast(tf.round(2 * source), tf.int32), (2 * height, 2 * width)
         )
-        radar, valid = self._z_score(codes, "vil")
+        radar, valid = self.z_score(codes, "vil")
         known = tf.cast(valid & inside, tf.float32)
         radar, known = (tf.nn.avg_pool2d(each, 2, 2, "VALID") for each in (radar * known, known))
         return [radar, (ir107 - clouds) * known, match[:, None, None, None] * known]
 
-    def _z_score(self, images: tf.Tensor, name: str) -> tuple[tf.Tensor, tf.Tensor]:
+    def z_score(self, images: tf.Tensor, name: str) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return images of the type `name` as z-scores, with 0 where they are missing, and where they are not."""
         values = tf.cast(images, tf.float32)
         lowest, highest = _RANGES[name]
         valid = (values >= lowest) & (values <= highest)  # False for NaN too.

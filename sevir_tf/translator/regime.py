@@ -3,13 +3,28 @@
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.methods import objectives, rules
 from sevir_tf.methods.adaptation import RATE, InnerLoop
-from sevir_tf.networks import NETWORKS, PatchGAN
+from sevir_tf.methods.blending import Blending
+from sevir_tf.methods.ridge import RADAR_UNIT
+from sevir_tf.networks import NETWORKS, BlendingNetwork, PatchGAN
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.model import ModelSettings
 from sevir_tf.translator.preprocessing import Preprocessing
 
 _CSI_SOFTNESS = 6.0
 """In VIL codes."""
+_BLENDING_CSI_SOFTNESS, _BLENDING_CSI_SMOOTHING = 4.0, (50, 100)
+"""An episode's crops hold few heavy pixels, and a sharper step keeps the area of the cores right."""
+_BLENDING_GRADIENT_NORM = 3.0
+
+
+def build_blending(settings: ModelSettings, compute: ComputeOptions) -> Blending:
+    """Return the recommended model, with fresh weights."""
+    loss: objectives.PixelLoss = objectives.WithFloor(_pixel_error(settings))
+    if settings.csi_weight:
+        softness = _BLENDING_CSI_SOFTNESS / RADAR_UNIT
+        thresholds = _thresholds(0, RADAR_UNIT)
+        loss = objectives.WithSmoothCsi(loss, settings.csi_weight, thresholds, softness, _BLENDING_CSI_SMOOTHING)
+    return Blending(BlendingNetwork(settings.width, compute=compute), loss)
 
 
 def build_objective(
@@ -41,6 +56,8 @@ def build_inner_loop(settings: ModelSettings) -> InnerLoop:
 
 
 def build_rule(settings: ModelSettings) -> rules.Rule:
+    if settings.optimization == "ridge":
+        return rules.Clipped(_BLENDING_GRADIENT_NORM)
     inner = build_inner_loop(settings)
     if settings.optimization == "maml":
         return rules.Maml(inner, settings.first_order, support_norm=settings.query_norm == "support")
@@ -48,10 +65,17 @@ def build_rule(settings: ModelSettings) -> rules.Rule:
 
 
 def _pixel_loss(settings: ModelSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:
-    loss = objectives.mean_squared_error if settings.loss_fn == "mse" else objectives.mean_absolute_error
+    loss = _pixel_error(settings)
     if not settings.csi_weight:
         return loss
     shift, scale = preprocessing.z_scores["vil"]
+    return objectives.WithSmoothCsi(loss, settings.csi_weight, _thresholds(shift, scale), _CSI_SOFTNESS / scale)
+
+
+def _pixel_error(settings: ModelSettings) -> objectives.PixelLoss:
+    return objectives.mean_squared_error if settings.loss_fn == "mse" else objectives.mean_absolute_error
+
+
+def _thresholds(shift: float, scale: float) -> list[float]:
     # Half a code below each threshold, so that rounding cannot put a pixel on the wrong side.
-    thresholds = [(threshold - 0.5 - shift) / scale for threshold in THRESHOLDS]
-    return objectives.WithSmoothCsi(loss, settings.csi_weight, thresholds, _CSI_SOFTNESS / scale)
+    return [(threshold - 0.5 - shift) / scale for threshold in THRESHOLDS]

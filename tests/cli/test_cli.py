@@ -74,7 +74,7 @@ def test_every_recipe_and_preset_is_valid(path):
         ("--lr 0.1 0.2", "'0.2' belongs to no flag"),
         ("--lr nan", "--lr is 'nan'"),
         ("--lr -1", "--lr is '-1'"),
-        ("--width 7", "--width 7 is odd"),
+        ("--optimization maml --width 7", "--width 7 is odd"),
         ("--crop 40", "multiple of 16"),
         ("--crop 208", "larger than a frame of 192"),
         ("--config recomended", "Choose from"),

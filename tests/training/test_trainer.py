@@ -30,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("eagerly")
 
 
 def prepare(storms, **changes):
-    settings = TrainSettings.parse(TINY | {"sevir_data": storms, "batch_size": 2} | changes)
+    settings = TrainSettings.parse(TINY | {"sevir_data": storms, "optimization": "maml", "batch_size": 2} | changes)
     batches = list(itertools.islice(open_dataset(settings).batches(0, Share(), 1), 4))
     return settings, build_trainer(settings, ModelConfig.for_training(settings, Z_SCORES), Cluster()), batches
 

@@ -6,7 +6,7 @@ from sevir_tf.system import outputs
 
 NOTE = "DEMO.txt"
 EVENTS = 50
-SMALL = {"width": 8, "crop": 64, "lr": 2e-3, "max_steps": 600, "validate_every": 200}
+SMALL = {"width": 8, "lr": 3e-3, "meta_batch_size": 1, "max_steps": 400, "validate_every": 200}
 """For two cores."""
 
 
@@ -23,7 +23,7 @@ def run(options: Options) -> None:
 
     print(f"1/4 Simulating {EVENTS} storms", flush=True)
     simulate.run(simulate.Options(output=storms, num_events=EVENTS))
-    print("\n2/4 Training a small U-Net on them, by the recommended recipe", flush=True)
+    print("\n2/4 Meta-training the recommended model on them", flush=True)
     train.run(train.Options.of("recommended", sevir_data=storms, logdir=model, **SMALL))
     print("\n3/4 Scoring it on simulated storms that it has not seen", flush=True)
     evaluate.run(evaluate.Options(model=model, sevir_data=storms, output=scores))

@@ -2,8 +2,8 @@
 train:
   config: recommended.yaml
   width: 8
-  crop: 64
-  lr: 2.0e-3
+  meta_batch_size: 1
+  lr: 3.0e-3
   max_steps: 400
   num_validation: 10
 variants:
@@ -11,7 +11,7 @@ variants:
   no last radar: {last_radar: false}
   no CSI term: {csi_weight: 0}
   no averaging: {average_weights: false}
-  batch norm: {batch_norm: true, lr: 3.0e-3}
+  one support frame: {n_support: 1}
 evaluate:
   subset: validation
 seeds: [0, 1, 2]
