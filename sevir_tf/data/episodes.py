@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.events import Event
 from sevir_tf.data.scene import Scene
@@ -39,6 +42,15 @@ class EpisodeShape:
         }
 
 
+class Hole(NamedTuple):
+    """A part of the radar that is hidden from every system, in a query frame and for some time before it."""
+
+    hidden: NDArray[np.bool_]
+    """(height, width) booleans on the radar's grid."""
+    seen: Scene
+    """The frames from shortly before the hole up to the query frame, without the hidden radar."""
+
+
 class Case(NamedTuple):
     """Frames to be scored, with what a system may know beforehand."""
 
@@ -47,6 +59,8 @@ class Case(NamedTuple):
     """The number, within its event, of the first query frame."""
     support: Scene | None
     query: Scene
+    hole: Hole | None = None
+    """If there is one, the query is the last support frame's time, and has radar only in the hole."""
 
 
 def read_case(source: Source, event: Event, shape: EpisodeShape | None) -> Case:

@@ -1,11 +1,9 @@
 """The shapes in which radar goes missing from a mosaic, for verification, training and simulation."""
 
-from typing import Literal
-
 import numpy as np
 from numpy.typing import NDArray
 
-HoleShape = Literal["disc", "wedge", "coast"]
+from sevir_tf.settings.evaluation import HoleShape
 
 _WEDGE_RADIANS = np.pi / 4
 _WEDGE_REACH = 2.3

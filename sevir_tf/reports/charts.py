@@ -1,4 +1,4 @@
-"""The report's charts: the performance diagram, skill by lead time, and skill by scale."""
+"""The report's charts: the performance diagram, and skill by lead time, by distance from the radar and by scale."""
 
 import math
 from typing import Any
@@ -10,17 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sevir_tf.data.vil import THRESHOLDS
+from sevir_tf.reports.wording import band_name
 from sevir_tf.verification import contingency, fractions, scores
 from sevir_tf.verification.result import Results
 from sevir_tf.verification.systems import SYSTEMS
 
-_BY_LEAD = ("mean_csi", "csi74", "csi133", "mae")
+_CURVES = ("mean_csi", "csi74", "csi133", "mae")
 _GUIDE = "#8a94a0"
 
 
 def draw_all(results: Results) -> dict[str, Figure]:
     """Draw every chart that the results have the scores for, by name."""
     figures = {"leads": draw_leads(results)} if results.has_leads else {}
+    if results.has_holes:
+        figures["distances"] = draw_distances(results)
     figures["performance"] = draw_performance(results)
     if "ssim" in results.summary:
         figures["scales"] = draw_scales(results)
@@ -47,14 +50,19 @@ def draw_performance(results: Results) -> Figure:
 
 def draw_leads(results: Results) -> Figure:
     """Draw each system's skill against the minutes since the last radar frame."""
-    figure, axes = _panels(len(_BY_LEAD))
-    for axis, score in zip(axes, _BY_LEAD, strict=True):
-        for system, table in results.by_lead.groupby("system", sort=False):
-            axis.plot(table.minutes, table[score], markevery=math.ceil(len(table) / 12), **_style(system))
-        axis.set(title=scores.SCORES[score].title, xlabel="Minutes into the outage", xlim=(0, None))
-        axis.set_ylim(0, None if score == "mae" else 1)
+    figure = _draw_curves(results.by_lead, "minutes")
+    for axis in figure.axes:
+        axis.set(xlabel="Minutes into the outage", xlim=(0, None))
         axis.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 5, 10], integer=True))
-    axes[-1].set_title("MAE (lower is better)")
+    return _with_legend(figure, results)
+
+
+def draw_distances(results: Results) -> Figure:
+    """Draw each system's skill in a hole against the distance from the nearest radar."""
+    figure, bands = _draw_curves(results.by_distance, "from_km"), results.by_distance.from_km.unique()
+    for axis in figure.axes:
+        axis.set_xlabel("Distance from the radar (km)")
+        axis.set_xticks(bands, [band_name(near) for near in bands], size=8)
     return _with_legend(figure, results)
 
 
@@ -74,6 +82,17 @@ def draw_scales(results: Results) -> Figure:
         axis.set_xticks(fractions.SCALES, map(str, fractions.SCALES))
         axis.minorticks_off()
     return _with_legend(figure, results)
+
+
+def _draw_curves(table: pd.DataFrame, across: str) -> Figure:
+    """Draw a panel for each of the main scores, with each system's curve along the column `across`."""
+    figure, axes = _panels(len(_CURVES))
+    for axis, score in zip(axes, _CURVES, strict=True):
+        for system, rows in table.groupby("system", sort=False):
+            axis.plot(rows[across], rows[score], markevery=math.ceil(len(rows) / 12), **_style(system))
+        axis.set(title=scores.SCORES[score].title, ylim=(0, None if score == "mae" else 1))
+    axes[-1].set_title("MAE (lower is better)")
+    return figure
 
 
 def _draw_performance_guides(axis: Axes) -> None:
@@ -115,7 +134,7 @@ def _with_legend(figure: Figure, results: Results) -> Figure:
         lines,
         names,
         loc="outside lower center",
-        ncols=len(names),
+        ncols=len(names) if len(figure.axes) > 1 or len(names) < 5 else 3,  # One panel is too narrow for five names.
         frameon=False,
         title=title,
         title_fontsize=8,

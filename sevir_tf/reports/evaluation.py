@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sevir_tf.reports.wording import Findings
+from sevir_tf.reports.wording import Findings, band_name
 from sevir_tf.verification.examples import Example
 from sevir_tf.verification.files import LEFT_OUT, PAGE, ScoreFiles
 from sevir_tf.verification.result import PROTOCOLS, Results
@@ -34,6 +34,14 @@ class Evaluation:
         """The scores by `system` and `minutes` since the last radar frame. It is empty if there was no outage."""
         table = self._results.by_lead.set_index(["system", "minutes"])
         return table if self._results.has_leads else table[:0]
+
+    @property
+    def distances(self) -> pd.DataFrame:
+        """The scores in a hole by `system` and by distance from the nearest radar, which is `from_km` to `to_km`.
+
+        It is empty unless the protocol is `holes`.
+        """
+        return self._results.by_distance.set_index(["system", "from_km"])
 
     @property
     def intervals(self) -> pd.DataFrame:
@@ -69,7 +77,7 @@ class Evaluation:
 
         `leads`, `performance` and `scales` are the charts of skill by lead time, intensity and scale. `best`,
         `median` and `worst` are maps of those events, with every system's prediction beside the radar. Without a
-        report, there are no `scales` and no maps.
+        report, there are no `scales` and no maps. Holes have `distances` in place of `leads` and `scales`.
         """
         from sevir_tf.reports import charts, figures  # Matplotlib is slow to import, and a sweep draws nothing.
 
@@ -83,6 +91,10 @@ class Evaluation:
             lines.append(f"{results.caveat}: the scores say nothing about real skill.")
         lines += [findings.outage(), PROTOCOLS[results.identity.protocol]]
         lines.append(results.summary[["system", *_PRINTED]].to_string(index=False, float_format="{:.3f}".format))
+        if len(results.by_distance):
+            bands = self.distances.mean_csi.unstack(sort=False).rename(columns=band_name)
+            lines.append("Mean CSI by km from the nearest radar:")
+            lines.append(bands.reset_index().to_string(index=False, float_format="{:.3f}".format))
         lines.append(" ".join(findings.headline()).strip())
         if self._files:
             lines.append(f"Scores: {self._files.scores}")

@@ -18,7 +18,7 @@ _KEY_SCORES = ("mean_csi", "mae", "csi16", "csi74", "csi133", "fss74_16km", "ssi
 
 
 def render(results: Results, examples: Sequence[Example] = ()) -> str:
-    """Return the whole page. The results must have the spatial scores."""
+    """Return the whole page. The results must have the spatial scores, unless they are of holes."""
     # With fewer than three events, one of them has several ranks. It is shown once, under the last.
     shown = {(each.choice.id, each.choice.frame): each for each in examples}.values()
     return _render(
@@ -31,8 +31,9 @@ def render(results: Results, examples: Sequence[Example] = ()) -> str:
 
 
 def render_summary(results: Results) -> str:
-    """Return the headline, the main scores and the chart of lead times, as HTML that styles nothing around it."""
-    chart = figures.as_data_url(charts.draw_leads(results), "svg") if results.has_leads else None
+    """Return the headline, the main scores and a chart of them, as HTML that styles nothing around it."""
+    draw = charts.draw_distances if results.has_holes else charts.draw_leads
+    chart = figures.as_data_url(draw(results), "svg") if results.has_leads or results.has_holes else None
     return _render("summary.html", results, chart=chart)
 
 
@@ -44,7 +45,7 @@ def _render(template: str, results: Results, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number)
+    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number, band=wording.band_name)
     return templates.get_template(template).render(
         results=results,
         findings=wording.Findings(results),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sevir_tf.verification.holes import BANDS_KM
 from sevir_tf.verification.result import Results, lead_minutes
 from sevir_tf.verification.scores import SCORES
 from sevir_tf.verification.systems import SYSTEMS
@@ -22,6 +23,18 @@ def number(value: float, score: str, signed: bool = False) -> str:
 def counted(count: int, noun: str) -> str:
     """Return words such as "1 event" or "1,200 events"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def band_name(from_km: int) -> str:
+    """Name a band of distance from the radar, such as "0-20" or "80+"."""
+    return f"{from_km}+" if math.isinf(BANDS_KM[from_km]) else f"{from_km}-{BANDS_KM[from_km]}"
+
+
+def describe_hole(hole: str, hole_km: int, hole_minutes: int) -> str:
+    """Say what the holes protocol hid, given the settings of those names."""
+    shapes = {"disc": "A disc", "wedge": "A wedge", "coast": "All beyond a coast"}
+    size = f"of {hole_km} km radius" if hole == "disc" else f"(--hole_km {hole_km})"
+    return f"{shapes[hole]} {size} has had no radar for {hole_minutes} minutes."
 
 
 class Estimate(NamedTuple):
@@ -110,6 +123,10 @@ class Findings:
     def outage(self) -> str:
         """Say which frames were given and which were scored. It is empty if all frames were scored."""
         identity = self._results.identity
+        if holes := self._results.held_out.holes:
+            count, support = counted(self._table.frames.iloc[0], "such hole"), counted(holes.n_support, "frame")
+            hole = describe_hole(holes.shape, holes.km, holes.minutes)
+            return f"{hole} The scores are of {count}, filled from the latest {support}."
         if identity.n_support is None or identity.n_query is None:
             return ""
         support, minutes = counted(identity.n_support, "support frame"), lead_minutes(identity.n_query, 1)

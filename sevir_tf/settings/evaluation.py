@@ -7,7 +7,19 @@ from pydantic import Field, model_validator
 from sevir_tf.errors import UserError
 from sevir_tf.settings.base import ArchiveSettings, Count, Location, Seed, SplitMethod, Xla
 
-Protocol = Literal["few_shot", "all_frames", "thesis"]
+Protocol = Literal["few_shot", "all_frames", "thesis", "holes"]
+HoleShape = Literal["disc", "wedge", "coast"]
+
+OUTAGE_PROTOCOLS = ("few_shot", "thesis")
+"""The protocols in which all radar stops, so that the scored frames have lead times."""
+
+_OF_A_HOLE = {"hole", "hole_km", "hole_minutes"}
+_WITHOUT_EFFECT = {
+    "few_shot": _OF_A_HOLE,
+    "thesis": _OF_A_HOLE,
+    "all_frames": _OF_A_HOLE | {"inner_lr", "inner_steps", "outage_frame"},
+    "holes": {"n_query", "outage_frame"},
+}
 
 
 class EvaluateSettings(ArchiveSettings):
@@ -22,7 +34,8 @@ class EvaluateSettings(ArchiveSettings):
     report: bool = True
     """false skips the page and the spatial scores (SSIM and FSS), as sweeps do."""
     protocol: Protocol = "few_shot"
-    """few_shot pools the query frames; all_frames scores every frame, zero-shot; thesis averages over events."""
+    """few_shot pools the query frames; all_frames scores every frame, zero-shot; thesis averages over events; holes
+    hides a part of the radar and scores only that. Any of the --hole flags implies holes."""
     subset: Literal["test", "validation"] = "test"
     """Choose among models on validation, and keep test for the end."""
     split: SplitMethod | None = None
@@ -38,6 +51,13 @@ class EvaluateSettings(ArchiveSettings):
     outage_frame: Count | None = None
     """The first frame without radar, counting from 0. The support frames come just before it; if not given, they are
     an event's first."""
+    hole: HoleShape = "disc"
+    """What --protocol holes hides: the disc of a site that is down, the wedge of a blocked beam, or all that lies
+    beyond a coast."""
+    hole_km: Annotated[int, Field(ge=5)] = 100
+    """The radius of the disc. A wedge is 2.3 times as long, and 1.5 times as much is hidden beyond a coast."""
+    hole_minutes: Annotated[int, Field(ge=5, multiple_of=5)] = 60
+    """How long the hole has been there when a frame is scored."""
     inner_lr: Annotated[float, Field(ge=0)] | None = None
     """The rate at which the adapted system adapts; the run's own if not given. Tune it on --subset validation."""
     inner_steps: Annotated[int, Field(ge=1, le=20)] | None = None
@@ -53,15 +73,31 @@ class EvaluateSettings(ArchiveSettings):
         return self.model_dump(include={"inner_lr", "inner_steps"}, exclude_none=True)
 
     @property
+    def has_default_hole(self) -> bool:
+        return not self.model_dump(include=_OF_A_HOLE, exclude_defaults=True)
+
+    @property
+    def has_leads(self) -> bool:
+        """Whether the scored frames follow the last radar frame."""
+        return self.protocol in OUTAGE_PROTOCOLS
+
+    @property
+    def spatial(self) -> bool:
+        """Whether SSIM and FSS are computed. Their windows do not fit in a hole."""
+        return self.report and self.protocol != "holes"
+
+    @property
     def is_default(self) -> bool:
-        """Whether all of the subset's events are scored, in the model's own split and frames."""
+        """Whether all of the subset's events are scored, in the model's own split and frames or the usual holes."""
         choices = {"split", "split_seed", "num_test", "n_support", "n_query", "outage_frame"}
-        return not self.model_dump(include=choices, exclude_none=True)
+        return self.has_default_hole and not self.model_dump(include=choices, exclude_none=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _score_all_frames_of_a_flat_file(cls, values: dict[str, object]) -> dict[str, object]:
-        return {"protocol": "all_frames", **values} if values.get("test_data") else values
+    def _imply_the_protocol(cls, values: dict[str, object]) -> dict[str, object]:
+        if values.get("test_data"):
+            return {"protocol": "all_frames", **values}
+        return {"protocol": "holes", **values} if _OF_A_HOLE & values.keys() else values
 
     @model_validator(mode="after")
     def _refuse_what_cannot_work(self) -> Self:
@@ -72,13 +108,10 @@ class EvaluateSettings(ArchiveSettings):
                 f"--protocol {self.protocol} needs events, and the flat file {self.test_data} has none. "
                 "Leave --protocol out, or give --sevir_data."
             )
-        of_an_outage = self.model_dump(include={"inner_lr", "inner_steps", "outage_frame"}, exclude_none=True)
-        if self.protocol == "all_frames" and of_an_outage:
-            name, value = next(iter(of_an_outage.items()))
-            raise UserError(
-                f"--{name} {value} has no effect, since nothing adapts with --protocol all_frames or --test_data. "
-                "Leave it out."
-            )
+        if idle := self.model_dump(include=_WITHOUT_EFFECT[self.protocol], exclude_defaults=True):
+            name, value = next(iter(idle.items()))
+            cause = "--test_data" if self.test_data else f"--protocol {self.protocol}"
+            raise UserError(f"--{name} {value} has no effect with {cause}. Leave it out.")
         if self.outage_frame and self.n_support and self.n_support > self.outage_frame:
             raise UserError(
                 f"--n_support {self.n_support} frames do not fit before --outage_frame {self.outage_frame}. "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sevir_tf.errors import UserError
 from sevir_tf.reports.comparison import Comparison
+from sevir_tf.reports.wording import describe_hole
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import VALIDATION
 from sevir_tf.settings.comparison import Systems
@@ -52,6 +53,8 @@ def tabulate(entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScore
     facts = {name: first.label(name) for name in ("events", "frames", "protocol", "split", "data")}
     if any(each.label("data") == "simulated" for each in scores.values()):
         facts["data"] = "simulated"
+    if first.hole:
+        notes.append(describe_hole(**first.hole))
     if len({_validated_on(entry) for entry in entries if entry.folder in scores}) > 1:
         notes.append("Validation MAE is not comparable here, as the runs were validated on different events or frames.")
     table = pd.DataFrame(rows).astype(dict.fromkeys(counts, "Int64"))
@@ -75,7 +78,7 @@ def _on_the_same_cases(found: Mapping[Path, Sequence[StoredScores]]) -> dict[Pat
     run, event = differing[0]
     raise UserError(
         f"{first} and {run} were scored on different events, frames or data, as for {event}. Evaluate both with the "
-        "same --sevir_data, --split, --num_test, --n_support, --n_query and --outage_frame."
+        "same --sevir_data, --split, --num_test, --n_support, --n_query, --outage_frame and hole."
     )
 
 

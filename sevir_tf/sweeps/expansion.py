@@ -167,7 +167,7 @@ def _check_distinct(cells: Sequence[Cell]) -> None:
 def _check_scored_alike(cells: Sequence[Cell]) -> None:
     """Say now what the comparison would refuse after all the training."""
     evaluate = cells[0].evaluate
-    frames = () if evaluate.protocol == "all_frames" else ("n_support", "n_query")
+    frames = {"all_frames": (), "holes": ("n_support",)}.get(evaluate.protocol, ("n_support", "n_query"))
     for name in ("split", "split_seed", *frames):
         if getattr(evaluate, name) is None and len({getattr(cell.train, name) for cell in cells}) > 1:
             raise UserError(

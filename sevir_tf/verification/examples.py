@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sevir_tf.data.channels import Arrays
-from sevir_tf.data.episodes import Case
+from sevir_tf.data.episodes import Case, Hole
 from sevir_tf.verification import scores
 from sevir_tf.verification.definition import Image
+from sevir_tf.verification.holes import case_name
 from sevir_tf.verification.result import Results
 
 STORM_PIXELS = 100
@@ -34,6 +35,8 @@ class Example(NamedTuple):
     ir107: Image
     vil: Image
     predictions: dict[str, Image]
+    hidden: Image | None = None
+    """Where the hole is, if there is one. Around it, `vil` and the predictions show the radar."""
 
 
 def choose(tallies: pd.DataFrame, has_events: bool, last_frame: bool) -> list[Choice]:
@@ -69,9 +72,16 @@ def find_examples(results: Results, predict: Callable[[Case], Arrays]) -> list[E
 
     examples = []
     for choice in choose(results.tallies, results.has_events, last_frame=results.has_leads):
-        case, predictions = predicted(choice.id)
+        case, predictions = predicted(case_name(choice.id, choice.frame) if results.has_holes else choice.id)
         frame = choice.frame - case.first_frame
         ir107, vil = (np.array(case.query[name][frame, ..., 0]) for name in ("ir107", "vil"))
         images = {system: np.array(frames[frame, ..., 0]) for system, frames in predictions.items()}
-        examples.append(Example(choice, ir107, vil, images))
+        example = Example(choice, ir107, vil, images)
+        examples.append(_within_the_radar(example, case.hole) if case.hole else example)
     return examples
+
+
+def _within_the_radar(example: Example, hole: Hole) -> Example:
+    around = hole.seen["vil"][-1, ..., 0]
+    filled = {system: np.where(hole.hidden, image, around) for system, image in example.predictions.items()}
+    return example._replace(vil=np.where(hole.hidden, example.vil, around), predictions=filled, hidden=hole.hidden)

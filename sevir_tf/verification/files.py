@@ -9,11 +9,12 @@ from sevir_tf.errors import UserError
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system import outputs
 
-SCORES, EVENTS, INTERVALS, LEADS, LEFT_OUT, PAGE = PARTS = (
+SCORES, EVENTS, INTERVALS, LEADS, DISTANCES, LEFT_OUT, PAGE = PARTS = (
     ".csv",
     "_events.csv",
     "_intervals.csv",
     "_leads.csv",
+    "_distances.csv",
     "_left_out.csv",
     ".html",
 )
@@ -24,6 +25,7 @@ _OPENINGS = {
     EVENTS: b"id,system,",
     INTERVALS: b"system,baseline,",
     LEADS: b"system,minutes,",
+    DISTANCES: b"system,from_km,",
     LEFT_OUT: b"id,reason,",
 }
 
@@ -100,7 +102,8 @@ def requested_files(settings: EvaluateSettings) -> ScoreFiles | None:
     if settings.model is None:
         return None
     data = settings.test_data.stem if settings.test_data else settings.subset
-    method = "_".join([settings.protocol, *(f"{name}_{value}" for name, value in settings.adaptation.items())])
+    hole = [] if settings.has_default_hole else [f"{settings.hole}_{settings.hole_km}km_{settings.hole_minutes}min"]
+    method = "_".join([settings.protocol, *hole, *(f"{name}_{value}" for name, value in settings.adaptation.items())])
     if settings.model.is_dir():
         return ScoreFiles(scores_file(settings.model, data, method))
     return ScoreFiles(scores_file(Path.cwd(), f"{settings.model.stem}_{data}", method))

@@ -28,6 +28,7 @@ from sevir_tf.runs.record import Record, splits_table
 from sevir_tf.settings.base import SplitMethod
 from sevir_tf.settings.evaluation import EvaluateSettings, Protocol
 from sevir_tf.system.console import name_some
+from sevir_tf.verification.holes import Holes
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +39,11 @@ _DEFAULTS: dict[str, Any] = {"split": "date", "split_seed": 0, "n_support": 10, 
 @dataclass(frozen=True)
 class HeldOut:
     cases: Mapping[str, Callable[[], Case]]
-    """A reader for each id."""
+    """A reader for each id, or for each of its holes."""
     events: Sequence[Event]
     """It is empty for a flat file, whose ids stand for blocks of frames."""
     shape: EpisodeShape | None
-    """The support and query frames, or None if all frames are scored."""
+    """The support and query frames, or None if all frames or holes are scored."""
     protocol: Protocol
     split: str
     """In words, such as "test set of the date split"."""
@@ -55,6 +56,7 @@ class HeldOut:
     """The `id` of each event that would belong here and is not scored, with the `reason`."""
     overlapping: Sequence[str] = ()
     """The ids that are scored although they overlap an event that the model has seen."""
+    holes: Holes | None = None
 
 
 def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> HeldOut:
@@ -66,8 +68,10 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
     method = chosen_settings["split"]
     source = SevirSource(settings.sevir_data, settings.sevir_catalog)
     archive = source.archive
-    shape = None
-    if settings.protocol != "all_frames":
+    shape = holes = None
+    if settings.protocol == "holes":
+        holes = Holes(settings.hole, settings.hole_km, settings.hole_minutes, chosen_settings["n_support"])
+    elif settings.has_leads:
         shape = _episode_shape(source, chosen_settings["n_support"], chosen_settings["n_query"], settings.outage_frame)
     archive.require_events()
     split = f"{settings.subset} set of the {method} split"
@@ -94,8 +98,10 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
         )
     chosen = subsample(events, settings.num_test)
     fingerprints = source.check(chosen)
+    episodes = {event.id: functools.partial(read_case, source, event, shape) for event in chosen}
     return HeldOut(
-        cases={event.id: functools.partial(read_case, source, event, shape) for event in chosen},
+        cases=holes.cases(source, chosen) if holes else episodes,
+        holes=holes,
         events=chosen,
         shape=shape,
         protocol=settings.protocol,

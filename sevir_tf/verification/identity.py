@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, Self
 
 from sevir_tf.runs.model import StoredModel
-from sevir_tf.settings.evaluation import Protocol
+from sevir_tf.settings.evaluation import HoleShape, Protocol
 from sevir_tf.verification.held_out import HeldOut
 
 
@@ -20,12 +20,15 @@ class Identity:
     n_support: int | None = None
     outage_frame: int | None = None
     n_query: int | None = None
-    """These three say which frames were given and which were scored. They are None if all frames were scored."""
+    """These three say which frames were given and which were scored. They are None where they do not apply."""
     weights: str = ""
     """The fingerprint of the model's weights. For a function, which has none to show, it is a digest of its sums."""
     inner_lr: float | None = None
     inner_steps: int | None = None
     """Both are as the adapted system used them, and None if no model of ours adapted."""
+    hole: HoleShape | None = None
+    hole_km: int | None = None
+    hole_minutes: int | None = None
 
     @classmethod
     def of(cls, held_out: HeldOut, model: StoredModel | None) -> Self:
@@ -34,7 +37,10 @@ class Identity:
         if shape := held_out.shape:
             outage_frame = shape.first_frame + shape.n_support
             fields |= {"n_support": shape.n_support, "outage_frame": outage_frame, "n_query": shape.n_query}
-        if shape and model:
+        if holes := held_out.holes:
+            fields |= {"hole": holes.shape, "hole_km": holes.km, "hole_minutes": holes.minutes}
+            fields["n_support"] = holes.n_support
+        if model and (shape or holes):
             fields |= {"inner_lr": float(model.config.inner_lr), "inner_steps": model.config.inner_steps}
         return cls(held_out.protocol, held_out.split, digest(sorted(held_out.fingerprints.items())), **fields)
 

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 class Progress:
-    """A hidden folder beside the scores, with a file of sums for each finished event."""
+    """A hidden folder beside the scores, with a file of sums for each finished event or hole."""
 
     def __init__(self, scores: Path, identity: Identity, spatial: bool) -> None:
         # The name covers all that the sums depend on, so that no other evaluation can take them for its own.
@@ -58,7 +58,7 @@ class Progress:
 def score_events(
     held_out: HeldOut, predict: Callable[[Case], Arrays], cluster: "Cluster", spatial: bool, progress: Progress | None
 ) -> pd.DataFrame:
-    """Return one row of sums for each event, frame and system.
+    """Return the rows of `tally_case` for all events.
 
     Args:
         held_out: The events. Each device of the cluster takes some of them, and every worker gets all rows.
@@ -70,25 +70,25 @@ def score_events(
     if progress and (finished := len(list(progress.folder.glob("*.json")))):
         logger.info("Resuming an evaluation that had scored %d of %d.", finished, len(held_out.cases))
 
-    def read(case_id: str) -> Case | Columns:
-        return (progress and progress.read(case_id)) or held_out.cases[case_id]()
+    def read(case_id: str) -> tuple[str, Case | Columns]:
+        return case_id, (progress and progress.read(case_id)) or held_out.cases[case_id]()
 
-    def score(case: Case) -> Columns:
+    def score(case_id: str, case: Case) -> Columns:
         columns = tally_case(case, predict(case), spatial)
         _refuse_nan(case, columns)
         if progress:
-            progress.write(case.id, columns)
+            progress.write(case_id, columns)
         return columns
 
     def score_part(ids: Iterable[str]) -> list[Columns]:
         part = []
-        for found in read_ahead(read, ids, ahead=2):
-            part.append(score(found) if isinstance(found, Case) else found)
+        for case_id, found in read_ahead(read, ids, ahead=2):
+            part.append(score(case_id, found) if isinstance(found, Case) else found)
             bar.update()
         return part
 
     own_count = len(range(cluster.share.worker, len(held_out.cases), cluster.share.workers))
-    unit = "event" if held_out.events else "block"
+    unit = "hole" if held_out.holes else "event" if held_out.events else "block"
     shown = cluster.is_chief and logger.isEnabledFor(logging.INFO)
     with tqdm(desc="Evaluating", total=own_count, unit=unit, disable=None if shown else True) as bar:
         return join_tallies(cluster.divide(score_part, list(held_out.cases)))

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from sevir_tf.data.channels import FRAME_SECONDS
+from sevir_tf.settings.evaluation import OUTAGE_PROTOCOLS
 from sevir_tf.verification import bootstrap, scores
 from sevir_tf.verification.held_out import HeldOut
+from sevir_tf.verification.holes import BANDS_KM
 from sevir_tf.verification.identity import Identity
 from sevir_tf.verification.systems import System
 
@@ -18,6 +20,7 @@ PROTOCOLS = {
     "all_frames": "Zero-shot on every frame, with counts pooled and divided once, as in the official baselines.",
     "thesis": "The thesis's protocol: scores are averaged over events, and an event with nothing to count scores 1. "
     "They are not comparable with pooled scores.",
+    "holes": "Every system on the same hidden pixels, with counts pooled over all holes and divided once.",
 }
 
 
@@ -50,8 +53,13 @@ class Results:
     subject: Subject
     identity: Identity
     held_out: HeldOut
-    tallies: pd.DataFrame
-    """One row of sums for each event, frame and system. For a flat file, an id stands for a block of frames."""
+    sums: pd.DataFrame
+    """The rows of `tally_case` for all events. For a flat file, an id stands for a block of frames."""
+
+    @functools.cached_property
+    def tallies(self) -> pd.DataFrame:
+        """One row of sums for each event, frame and system."""
+        return scores.sum_by(self.sums, "id", "system", "frame").reset_index() if self.has_holes else self.sums
 
     @property
     def systems(self) -> Sequence[str]:
@@ -71,7 +79,11 @@ class Results:
 
     @property
     def has_leads(self) -> bool:
-        return self.identity.protocol != "all_frames"
+        return self.identity.protocol in OUTAGE_PROTOCOLS
+
+    @property
+    def has_holes(self) -> bool:
+        return self.identity.protocol == "holes"
 
     @property
     def days(self) -> int:
@@ -80,7 +92,8 @@ class Results:
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
         """One row for each system, with the labels that must travel with its scores."""
-        labels = ("inner_lr", "inner_steps", "n_support", "outage_frame", "n_query", "weights")
+        frames = ("hole", "hole_km", "hole_minutes") if self.has_holes else ("outage_frame", "n_query")
+        labels = ("inner_lr", "inner_steps", "n_support", *frames, "weights")
         table = self._scores(self.tallies).assign(**{name: getattr(self.identity, name) for name in labels})
         return table.assign(step=self.subject.step)
 
@@ -89,6 +102,14 @@ class Results:
         """One row for each system and number of `minutes` since the last radar frame."""
         minutes = lead_minutes(self.tallies.frame, self.tallies.groupby("id").frame.transform("min"))
         return self._scores(self.tallies.assign(minutes=minutes), "minutes")
+
+    @functools.cached_property
+    def by_distance(self) -> pd.DataFrame:
+        """One row for each system and band of distance from the nearest radar, if any hidden pixel lies in it."""
+        sums = self.sums[self.sums.pixels > 0] if self.has_holes else self.sums[:0].assign(from_km=0)
+        table = self._scores(sums.sort_values("from_km", kind="stable"), "from_km")
+        table.insert(2, "to_km", table.from_km.map(BANDS_KM))
+        return table
 
     @functools.cached_property
     def by_type(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.tables import csv_text
 from sevir_tf.verification.files import (
+    DISTANCES,
     EVENTS,
     INTERVALS,
     LEADS,
@@ -30,8 +31,10 @@ logger = logging.getLogger(__name__)
 def wanted_parts(settings: EvaluateSettings) -> list[str]:
     """Return the endings of the files that an evaluation with these settings may write."""
     parts = [SCORES, EVENTS, INTERVALS, LEFT_OUT]
-    if settings.protocol != "all_frames":
+    if settings.has_leads:
         parts.append(LEADS)
+    if settings.protocol == "holes":
+        parts.append(DISTANCES)
     if settings.report:
         parts.append(PAGE)
     return parts
@@ -49,8 +52,8 @@ def save(results: Results, requested: ScoreFiles, settings: EvaluateSettings, re
     with explaining_a_full_disk(requested.scores.parent), _locked(requested.scores.parent):
         files = _make_room(results, requested, settings)
         earlier = StoredScores.read(files)
-        if earlier and "ssim" in earlier.table and not settings.report:
-            return files  # They hold these same scores, and the spatial ones besides.
+        if earlier and not settings.report and ("ssim" in earlier.table or files.has(PAGE)):
+            return files  # They hold these same scores, and what a report adds to them.
         files.replace(_tables(results))
         if settings.report:
             files.check([PAGE])
@@ -92,6 +95,8 @@ def _tables(results: Results) -> dict[str, bytes]:
     tables = {SCORES: results.summary, EVENTS: results.by_event, INTERVALS: results.intervals}
     if results.has_leads:
         tables[LEADS] = results.by_lead
+    if results.has_holes:
+        tables[DISTANCES] = results.by_distance
     if len(results.left_out):
         tables[LEFT_OUT] = results.left_out
     return {part: csv_text(table).encode() for part, table in tables.items()}

@@ -10,8 +10,8 @@ SCORES = {
 }
 """Every score by its column, with the official columns first. Tallies, tables and intervals follow from this."""
 
-KEYS = ["id", "system", "frame"]
-"""The columns of a table of tallies that are not sums."""
+KEYS = ["id", "system", "frame", "from_km"]
+"""The columns of a table of tallies that are not sums. Only holes have the last."""
 
 
 def sum_by(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:

@@ -55,10 +55,15 @@ class StoredScores:
     def cases(self) -> frozenset[tuple[Any, ...]]:
         """Each event's id, first frame and number of frames, then its valid and wet pixels, which tell archives apart.
 
-        Two sets of scores with equal cases were scored on the same truth.
+        Two sets of scores with equal cases were scored on the same truth. Scores of holes add which hole it was.
         """
-        cases = self.events[_CASE].assign(wet=self.events.hits16 + self.events.misses16)
+        cases = self.events[_CASE].assign(wet=self.events.hits16 + self.events.misses16, **self.hole)
         return frozenset(cases.itertuples(index=False, name=None))
+
+    @property
+    def hole(self) -> dict[str, Any]:
+        """The settings of the hole that was scored. It is empty for the other protocols."""
+        return {name: self.table[name].tolist()[0] for name in self.table if name.startswith("hole")}
 
     def label(self, column: str) -> Any:
         """Return the value that all systems share in a column, or None if it is empty or was not recorded."""

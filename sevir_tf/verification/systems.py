@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
 Baseline = Callable[[NDArray[Any], NDArray[Any], NDArray[Any]], NDArray[Any]]
-"""Takes the support frames' VIL codes, their minutes and the query frames' minutes, and returns the query's codes.
-Minutes count from the last support frame."""
+"""Takes the VIL codes of the frames so far, their minutes and the query frames' minutes, and returns the query's codes.
+Minutes count from the last frame that is given."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class System:
     marker: str
     baseline: Baseline | None = None
     """How it predicts from the radar alone. It is None for a use of the model."""
+    needs_hole: bool = False
+    """Whether it needs radar of the scored frame itself, which only the holes protocol leaves."""
 
     @property
     def is_baseline(self) -> bool:
@@ -50,20 +53,36 @@ def _extrapolate(vil: NDArray[Any], minutes: NDArray[Any], leads: NDArray[Any]) 
     return extrapolate(vil, minutes, leads)
 
 
+def _interpolate(vil: NDArray[Any], minutes: NDArray[Any], leads: NDArray[Any]) -> NDArray[Any]:
+    """The nearest value scores a higher CSI than weighted means of the hole's edge do, since those flatten cores."""
+    present = has_radar(vil[-1])
+    nearest = ndimage.distance_transform_edt(~present, return_distances=False, return_indices=True)
+    return np.where(present, vil[-1], 0)[tuple(nearest)][None].astype(np.float32)
+
+
 SYSTEMS = {
     system.name: system
     for system in (
-        System("adapted", "Adapted", "The model, given the frames before the outage.", "#0b62b0", "o"),
+        System("adapted", "Adapted", "The model, given the latest frames that have radar.", "#0b62b0", "o"),
         System("zero_shot", "Zero-shot", "The model as trained, from the satellite alone.", "#d9730d", "s"),
         System("persistence", "Persistence", "Each pixel's latest radar, unchanged.", "#5b6470", "^", _persist),
         System(
             "extrapolation",
             "Extrapolation",
-            "The latest radar, moved along a field of motion that is estimated from the radar before the outage. "
-            "What flows in from outside the frame is clear.",
+            "The radar, moved along a field of motion that is estimated from its latest frames. Each pixel comes from "
+            "the latest frame in which its echo was seen. What flows in from outside the frame is clear.",
             "#8e44ad",
             "D",
             _extrapolate,
+        ),
+        System(
+            "interpolation",
+            "Interpolation",
+            "The value of the nearest pixel that has radar in the same frame.",
+            "#1a8a72",
+            "v",
+            _interpolate,
+            needs_hole=True,
         ),
     )
 }
@@ -95,11 +114,19 @@ def predict(translator: "Translator", case: Case, batch_size: int = 10, systems:
 
 
 def predict_baselines(case: Case) -> Arrays:
-    """Return each baseline's VIL codes for the query frames. A case without support frames has no baselines."""
-    if not case.support:
+    """Return each baseline's VIL codes for the query frames. A case without support frames has no baselines.
+
+    In a hole, they are given more than the support frames: the radar back to before the hole.
+    """
+    seen = case.hole.seen if case.hole else case.support
+    if not seen:
         return {}
-    before, after = case.support.times, case.query.times
+    before, after = seen.times, case.query.times
     assert before is not None
     assert after is not None
     minutes, leads = ((times - before[-1]) / np.timedelta64(1, "m") for times in (before, after))
-    return {name: each.baseline(case.support["vil"], minutes, leads) for name, each in SYSTEMS.items() if each.baseline}
+    return {
+        name: system.baseline(seen["vil"], minutes, leads)
+        for name, system in SYSTEMS.items()
+        if system.baseline and (case.hole or not system.needs_hole)
+    }

@@ -14,6 +14,7 @@ from sevir_tf.data.episodes import Case
 from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.system.parallel import read_ahead
 from sevir_tf.verification.definition import Image, Sums
+from sevir_tf.verification.holes import bands
 from sevir_tf.verification.scores import SCORES
 
 if TYPE_CHECKING:
@@ -38,17 +39,17 @@ def tally_all(
 
 
 def join_tallies(parts: Iterable[Iterable[Columns]]) -> pd.DataFrame:
-    """Join the cases that each device has tallied into one table, in the order of their ids."""
+    """Join the cases that each device has tallied into one table, in the order of their ids and frames."""
     joined: Columns = defaultdict(list)
     for part in parts:
         for columns in part:
             for name, values in columns.items():
                 joined[name] += values
-    return pd.DataFrame(joined).sort_values("id", kind="stable", ignore_index=True)
+    return pd.DataFrame(joined).sort_values(["id", "frame"], kind="stable", ignore_index=True)
 
 
 def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Columns:
-    """Compute the sums of one case, with a row for each query frame and system.
+    """Compute the sums of one case, with a row for each query frame and system, and each band of distance in a hole.
 
     Where the satellite is missing, a system may answer NaN. Those pixels are then left out for every system, and are
     counted as `unpredicted_pixels`. Any other NaN makes that system's sums NaN, and is never taken for clear sky.
@@ -58,6 +59,9 @@ def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Column
         predictions: Each system's VIL codes, in the shape of the query's radar.
         spatial: Whether to add the sums of SSIM and FSS, which are slow.
     """
+    parts: list[tuple[dict[str, int], Any]] = [({}, ...)]
+    if case.hole:
+        parts = [({"from_km": near}, pixels) for near, pixels in bands(case.hole).items()]
     columns = defaultdict(list)
     for index, images in enumerate(zip(case.query["vil"], *predictions.values(), strict=True)):
         truth, *predicted = (image[..., 0] for image in images)
@@ -65,10 +69,13 @@ def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Column
         if unpredicted.any():
             unpredicted &= ~_has_satellite(case, index)
             truth = np.where(unpredicted, MISSING_VIL, truth)
-        for system, sums in zip(predictions, _tally_frame(truth, predicted, spatial), strict=True):
-            keys = {"id": case.id, "system": system, "frame": case.first_frame + index}
-            for name, value in (keys | sums | {"unpredicted_pixels": int(np.count_nonzero(unpredicted))}).items():
-                columns[name].append(value)
+        for band, pixels in parts:
+            rows = _tally_frame(truth[pixels], [image[pixels] for image in predicted], spatial)
+            left_out = {"unpredicted_pixels": int(np.count_nonzero(unpredicted[pixels]))}
+            for system, sums in zip(predictions, rows, strict=True):
+                keys = {"id": case.id, "system": system, "frame": case.first_frame + index}
+                for name, value in (keys | band | sums | left_out).items():
+                    columns[name].append(value)
     return dict(columns)
 
 

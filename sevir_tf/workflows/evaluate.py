@@ -28,13 +28,14 @@ if TYPE_CHECKING:
 
 
 def evaluate(model: "str | os.PathLike[str] | Translator | Forecast", **flags: Any) -> Evaluation:
-    """Score a model beside persistence and extrapolation, as `sevir-tf evaluate` does.
+    """Score a model beside the baselines, as `sevir-tf evaluate` does.
 
     Args:
         model: A run's folder, an official .h5 file, a model from `sevir_tf.load` or `sevir_tf.train`, or a function
             `(support, query) -> vil`, which is scored as "adapted". The function is given two scenes of float32
             arrays (frames, height, width, 1) in stored units, and the query has no `vil`. It returns VIL codes from 0
-            to 254, one image for each query frame in the size of the support's `vil`.
+            to 254, one image for each query frame in the size of the support's `vil`. With `protocol="holes"`,
+            the query is the last support frame, and the support's `vil` is 255 in the hole.
         **flags: The command's flags, such as `sevir_data`, `n_query`, `output` or `config`.
 
     Returns:
@@ -73,7 +74,7 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
     files = requested_files(settings) if writes else None
     if files:
         files.check(saving.wanted_parts(settings), inputs=[*held_out.files, *model.files])
-    progress = Progress(files.scores, identity, settings.report) if files else None
+    progress = Progress(files.scores, identity, settings.spatial) if files else None
 
     start_tensorflow()
     from sevir_tf.networks.hardware import choose_compute
@@ -83,7 +84,7 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
     with joined() as cluster:
         translator = Translator.of(model, choose_compute("float32", settings.xla))
         predict = _with_baselines(functools.partial(systems.predict, translator, batch_size=settings.batch_size))
-        tallies = score_events(held_out, predict, cluster, settings.report, progress)
+        tallies = score_events(held_out, predict, cluster, settings.spatial, progress)
         subject = Subject(model.path.name, model.config.describe_adaptation(), model.step, model.simulated)
         results = Results(subject, identity, held_out, tallies)
         if not cluster.is_chief:
@@ -109,7 +110,7 @@ def _evaluate_function(function: Function, settings: EvaluateSettings) -> Evalua
     from sevir_tf.system.cluster import Cluster
 
     predict = _with_baselines(function)
-    tallies = score_events(held_out, predict, Cluster(), settings.report, progress=None)
+    tallies = score_events(held_out, predict, Cluster(), settings.spatial, progress=None)
     function.check_unit()
     identity = dataclasses.replace(Identity.of(held_out, None), weights=digest(tallies.absolute_error.tolist()))
     results = Results(Subject(function.name, is_function=True), identity, held_out, tallies)
