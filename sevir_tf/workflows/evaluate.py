@@ -68,6 +68,11 @@ def run_evaluation(settings: EvaluateSettings) -> Evaluation:
 
 
 def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool) -> Evaluation:
+    if settings.adaptation and model.config.optimization == "ridge":
+        raise UserError(
+            f"{model.path} takes no gradient steps, so --{' and --'.join(settings.adaptation)} would change nothing. "
+            "Leave that out."
+        )
     model = with_adaptation(model, settings)
     held_out = held_out_events(settings, model)
     identity = Identity.of(held_out, model)

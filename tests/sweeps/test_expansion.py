@@ -145,6 +145,6 @@ def test_mistakes_are_named(grid, text, assignments, message):
         cells_of(grid(text), *assignments)
 
 
-@pytest.mark.parametrize(("name", "count"), [("comparison", 21), ("ablation", 15), ("precision", 9)])
+@pytest.mark.parametrize(("name", "count"), [("comparison", 21), ("ablation", 12), ("precision", 9)])
 def test_the_grids_of_the_manual_s_results_are_valid(name, count):
     assert len(cells_of(ROOT / f"train/{name}.yaml")) == count

@@ -11,7 +11,6 @@ variants:
   no last radar: {last_radar: false}
   no CSI term: {csi_weight: 0}
   no averaging: {average_weights: false}
-  one support frame: {n_support: 1}
 evaluate:
   subset: validation
 seeds: [0, 1, 2]

@@ -16,7 +16,7 @@ pretrain:
   crop: 64
   nepochs: 6
 variants:
-  recommended: {config: recommended.yaml, pretrain: false, lr: 3.0e-3, inner_lr: 0}
+  recommended: {config: recommended.yaml, pretrain: false, lr: 3.0e-3, meta_batch_size: 1}
   joint mae at half the rate: {config: thesis_joint_mae.yaml, pretrain: false, lr: 5.0e-3, inner_lr: 1.0e-3}
   joint mae: {config: thesis_joint_mae.yaml, pretrain: false}
   joint mae from SimCLR: {config: thesis_joint_mae.yaml}
