@@ -50,9 +50,12 @@ class Cell:
         """Return whether the run of `command` has ended, with the settings and the length that the cell asks for."""
         settings = self.runs[command]
         folder = RunFolder(settings.logdir)
-        return folder.is_finished and what_is_learned(folder.settings(command, type(settings))) == what_is_learned(
-            settings
-        )
+        if not folder.is_finished:
+            return False
+        stored = folder.settings(command, type(settings))
+        if isinstance(stored, TrainSettings) and not self.pretrain and stored.encoder != self.train.encoder:
+            return False  # Only `train` can tell an encoder that has moved from another one.
+        return what_is_learned(stored) == what_is_learned(settings)
 
     def is_scored(self) -> bool:
         """Return whether the run has the scores of its present weights, on the events that the archive holds now."""

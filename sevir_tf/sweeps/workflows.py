@@ -11,9 +11,11 @@ import pandas as pd
 
 from sevir_tf.errors import UserError
 from sevir_tf.reports.comparison import Comparison, comparison_files
+from sevir_tf.runs.folder import RunFolder
 from sevir_tf.settings.comparison import CompareSettings, SweepSettings, Systems
-from sevir_tf.settings.formats import FORMAT_VERSION
+from sevir_tf.settings.formats import FORMAT_VERSION, SPLITS
 from sevir_tf.settings.recipe_files import PathLike, find_recipe
+from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.cells import SETTLED, Cell
 from sevir_tf.sweeps.comparison import tabulate
 from sevir_tf.sweeps.entries import Entry, State
@@ -110,10 +112,18 @@ def _claim(logdir: Path, cells: Sequence[Cell]) -> None:
     folder.check()
     for cell in cells:
         cell.check_folders()
-    for train in {(cell.train.split, cell.train.split_seed): cell.train for cell in reversed(cells)}.values():
-        open_dataset(train)
+    # A finished cell is never trained again, so only this shows that the archive no longer holds its events.
+    for train in {_events_of(cell.train): cell.train for cell in cells}.values():
+        run = RunFolder(train.logdir)
+        open_dataset(train, run.record() if run.has_begun else None)
     if not folder.note.exists():
         folder.mark(f"Written by `sevir-tf sweep`, in format {FORMAT_VERSION}.\n")
+
+
+def _events_of(train: TrainSettings) -> object:
+    """Return a key that is the same for runs on the same events, so that those are checked only once."""
+    splits = train.logdir / SPLITS
+    return hash(splits.read_bytes()) if splits.is_file() else (train.split, train.split_seed)
 
 
 def _run_cells(cells: Mapping[int, Cell]) -> None:

@@ -1,8 +1,9 @@
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
-import h5py
+import filelock
 import pandas as pd
 import pytest
 import yaml
@@ -16,6 +17,7 @@ from sevir_tf.sweeps import running, workflows
 from sevir_tf.sweeps.entries import DIVERGED
 from sevir_tf.sweeps.expansion import expand
 from sevir_tf.sweeps.plan import Plan
+from tests.archives import add_event, linked_copy
 from tests.commands import TINY, start, wait_until
 from tests.released import inputs
 from tests.released.inputs import STORED
@@ -61,51 +63,47 @@ def contents(folder, pattern="*"):
 
 
 @pytest.mark.slow
-def test_array_tasks_share_a_pretraining_and_the_last_compares(grid, tmp_path):
-    pretrain = {"batch_size": 2, "crop": 32, "max_steps": 2, "log_every": 1}
-    flags = grid(pretrain=pretrain, variants={"calm": {}, "wild": {"lr": 1e38}})
-    with ThreadPoolExecutor() as tasks:
-        results = list(tasks.map(lambda index: sevir_tf.sweep(**flags, index=index), (0, 1)))
-    (encoder,) = (tmp_path / "sweep/pretraining").glob("simclr*")
-    assert len(list(encoder.glob("tensorboard/*"))) == 1
-    table = next(result.comparison for result in results if result.comparison).table.set_index("label")
-    scores = pd.read_csv(tmp_path / "sweep/runs/calm/seed_0/test_few_shot.csv", index_col=0)
-    assert table.mae["calm"] == pytest.approx(scores.mae["zero_shot"])
-    assert (table.runs["wild"], table.diverged["wild"]) == (0, 1)
-    assert list(table.system["baseline"]) == ["persistence", "extrapolation"]
-
-    runs = contents(tmp_path / "sweep/runs")
-    assert list(sevir_tf.sweep(**flags).cells.status) == ["finished", "diverged"]
-    assert contents(tmp_path / "sweep/runs") == runs
-    for change in ("max_steps=3", "evaluate.n_query=1"):
-        assert statuses(flags, change) == ["started", "diverged"]
-    for change, message in (
-        ("batch_size=4", "--batch_size was 2 and is now 4"),
-        ("pretrain.blur=false", "pretraining"),
-    ):
-        with pytest.raises(UserError, match=message):
-            sevir_tf.sweep(**flags, set=change)
-
-
-@pytest.mark.slow
-def test_a_signal_stops_the_sweep_and_the_same_command_resumes(grid, tmp_path, in_process):
-    flags = grid(train=TRAIN | {"max_steps": 30}, seeds=[0, 1, 2])
-    runs = tmp_path / "sweep/runs/base"
-    (runs / "seed_0").mkdir(parents=True)
-    (runs / "seed_0" / DIVERGED).touch()
-    (tmp_path / "sweep/SWEEP.txt").touch()
+def test_a_sweep_that_is_stopped_and_moved_resumes_and_its_last_task_compares(grid, tmp_path, in_process):
+    pretrain = {"batch_size": 2, "crop": 32, "max_steps": 2}
+    flags = grid(train=TRAIN | {"max_steps": 30}, pretrain=pretrain, variants={"calm": {}, "wild": {"lr": 1e38}})
     process = start("sweep", **flags)
-    wait_until(process, (runs / "seed_1/metrics.csv").exists)
+    wait_until(process, (tmp_path / "sweep/runs/calm/seed_0/metrics.csv").exists)
     process.send_signal(signal.SIGTERM)
     printed = process.communicate()[0]
     assert process.returncode == 128 + signal.SIGTERM, printed
     assert "Stopped and saved" in printed
-    assert statuses(flags) == ["diverged", "started", "waiting"]
 
-    result = sevir_tf.sweep(**flags, index=1)
-    assert list(pd.read_csv(runs / "seed_1/metrics.csv").step) == list(range(1, 31))
-    assert list(result.cells.status) == ["diverged", "finished", "waiting"]
-    assert result.comparison is None
+    logdir = flags["logdir"] = (tmp_path / "sweep").rename(tmp_path / "moved")
+    encoders = contents(logdir / "pretraining")
+    first = sevir_tf.sweep(**flags, index=0)
+    assert (list(first.cells.status), first.comparison) == (["finished", "waiting"], None)
+    run = first.cells.run[0]
+    assert list(pd.read_csv(run / "metrics.csv").step) == list(range(1, 31))
+    table = sevir_tf.sweep(**flags, index=1).comparison.table.set_index("label")
+    assert contents(logdir / "pretraining") == encoders
+    assert table.mae["calm"] == pytest.approx(pd.read_csv(run / "test_few_shot.csv", index_col=0).mae["zero_shot"])
+    assert (table.runs["wild"], table.diverged["wild"]) == (0, 1)
+    assert list(table.system["baseline"]) == ["persistence", "extrapolation"]
+
+    for change in ("max_steps=31", "evaluate.n_query=1"):
+        assert statuses(flags, change) == ["started", "diverged"]
+    for change, message in {"batch_size=4": "was 2 and is now 4", "pretrain.blur=false": "other pretraining"}.items():
+        with pytest.raises(UserError, match=message):
+            sevir_tf.sweep(**flags, set=change)
+
+
+def test_a_task_waits_for_the_one_that_is_pretraining_and_takes_its_outcome(grid):
+    flags = grid(pretrain={"max_steps": 2})
+    (cell,) = expand(Plan.read(flags["grid"]), flags["logdir"], ArchiveSettings())
+    encoder = cell.pretrain.logdir
+    encoder.mkdir(parents=True)
+    with ThreadPoolExecutor() as tasks, filelock.FileLock(encoder.with_name(f".{encoder.name}.lock")):
+        task = tasks.submit(running.run_stages, cell)
+        with pytest.raises(TimeoutError):  # Going ahead would fail at once, since the cell has no archive.
+            task.result(timeout=0.3)
+        (encoder / DIVERGED).touch()
+    task.result()
+    assert cell.status() == "diverged"
 
 
 @pytest.mark.slow
@@ -126,20 +124,26 @@ def test_a_released_sweep_resumes_untrained_and_no_scores_or_tables_are_lost(rel
     assert (name, row.frames) == (f"test_few_shot_{row.cases}.csv", 1)
     assert statuses(released) == statuses(released, "evaluate.n_query=1") == ["finished"]
 
-    grown = released["sevir_data"] = shutil.copytree(released["sevir_data"], tmp_path / "grown")
-    catalog = pd.read_csv(grown / "CATALOG.csv")
-    added = catalog[catalog.id == "S4"].assign(id="S5", time_utc="2019-07-01 12:00:00")
-    added = added.assign(file_name=added.file_name.str.replace("S4", "S5"))
-    for file_name in added.file_name:
-        with h5py.File(
-            shutil.copy(grown / "data" / file_name.replace("S5", "S4"), grown / "data" / file_name), "r+"
-        ) as file:
-            file["id"][0] = b"S5"
-            if "S4" in file:
-                file.move("S4", "S5")
-    pd.concat([catalog, added]).to_csv(grown / "CATALOG.csv", index=False)
+    released["sevir_data"] = linked_copy(released["sevir_data"], tmp_path / "grown")
+    add_event(released["sevir_data"], "S5", datetime(2019, 7, 1))
     name, row = sweep()
     assert (name, row.events) == ("test_few_shot.csv", 2)
+
+
+def test_a_finished_sweep_refuses_an_archive_without_its_events(released, tmp_path):
+    catalog = pd.read_csv(released["sevir_data"] / "CATALOG.csv")
+    catalog[catalog.id != "R1"].to_csv(tmp_path / "other.csv", index=False)
+    with pytest.raises(UserError, match="R1"):
+        sevir_tf.sweep(**released, sevir_catalog=tmp_path / "other.csv")
+
+
+def test_a_run_from_another_encoder_is_not_taken_for_finished(released):
+    def has_run(*words):
+        (cell,) = expand(Plan.read(released["grid"]).overridden(words, []), released["logdir"], ArchiveSettings())
+        return cell.has_run("train")
+
+    assert has_run("log_every=5")
+    assert not has_run("encoder=another")
 
 
 def test_cells_that_join_a_released_sweep_take_its_defaults_and_its_encoders(released):
