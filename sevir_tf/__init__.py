@@ -26,6 +26,8 @@ __all__ = [
     "errors",
     "evaluate",
     "export",
+    "fetch",
+    "inspect",
     "kg_per_m2_to_vil",
     "load",
     "metrics",

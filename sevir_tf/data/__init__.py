@@ -1,1 +1,1 @@
-"""From a SEVIR archive to batches of frames."""
+"""Sources of satellite and radar frames, and how their events are split and sampled."""

@@ -33,3 +33,8 @@ Z_SCORES = {
 def is_infrared(values: Any) -> Any:
     """Return, for an array or a tensor in 0.01 °C, where it holds a measurement and not a fill value or NaN."""
     return (values >= INFRARED_RANGE[0]) & (values <= INFRARED_RANGE[1])
+
+
+def is_flash_count(values: Any) -> Any:
+    """Return, for an array or a tensor of lightning, where it holds a count and not a fill value or NaN."""
+    return (values >= 0) & (values <= 2**15)

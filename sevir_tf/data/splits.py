@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import compress
 from typing import Literal, TypeVar
 
@@ -11,14 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
-from sevir_tf.data.channels import FRAME_SECONDS
 from sevir_tf.data.events import Event
 from sevir_tf.errors import UserError
 
 Item = TypeVar("Item")
-
-EVENT_SPAN = timedelta(seconds=sevir.EVENT_FRAMES * FRAME_SECONDS)
-"""Four hours from the first frame to the last, and the last frame's five minutes of lightning."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +25,7 @@ class Splits:
     validation: tuple[Event, ...]
     test: tuple[Event, ...]
     overlapping: tuple[Event, ...]
-    """Left out because they share time with a later split, whose weather they would give away."""
+    """These are left out because they share time with a later split, whose weather they would give away."""
 
 
 def split_events(events: Sequence[Event], method: Literal["date", "random"] = "date", seed: int = 0) -> Splits:
@@ -42,15 +38,15 @@ def split_events(events: Sequence[Event], method: Literal["date", "random"] = "d
 
 
 def shares_time(times: Sequence[datetime], others: Sequence[datetime]) -> NDArray[np.bool_]:
-    """For each event time, whether that event's span overlaps the span of any event at `others`."""
+    """Return, for an event at each of `times`, whether its span overlaps that of an event at any of `others`."""
     own = np.array(times, "datetime64[us]")
     ordered = np.sort(np.array(others, "datetime64[us]"))
-    span = np.timedelta64(EVENT_SPAN)
+    span = np.timedelta64(sevir.EVENT_SPAN)
     return np.searchsorted(ordered, own - span, "right") < np.searchsorted(ordered, own + span, "left")
 
 
 def subsample(events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
-    """At most `count` events, evenly spaced through the list; all of them for None."""
+    """Return at most `count` events, evenly spaced through the list, or all of them if `count` is None."""
     if count is None or count >= len(events):
         return tuple(events)
     return tuple(events[position * len(events) // count] for position in range(count))

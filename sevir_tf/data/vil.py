@@ -47,4 +47,5 @@ def kg_per_m2_to_vil(mass: ArrayLike) -> NDArray[np.uint8]:
     linear = 90.66 * values + 2
     logarithmic = 38.9 * np.log(np.maximum(values, 0.19)) + 83.9  # The floor is code 19.
     codes = np.minimum(np.rint(np.where(linear < 18.5, linear, logarithmic)), MAX_VIL)
-    return np.where(values >= 0, codes * (codes >= 6), MISSING_VIL).astype(np.uint8)
+    codes = np.where(codes <= 5, 0, codes)
+    return np.where(values >= 0, codes, MISSING_VIL).astype(np.uint8)

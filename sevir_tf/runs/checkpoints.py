@@ -15,7 +15,7 @@ from sevir_tf.system import outputs
 
 State = dict[str, NDArray[Any]]
 AVERAGE = "average/"
-"""Begins the names of the averaged weights, in a state that also has the current ones."""
+"""The names of the averaged weights begin with this, in a state that also has the current ones."""
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ class Checkpoints:
         self._last_good: Path | None = None
 
     def save(self, step: int, state: Mapping[str, Any]) -> None:
+        """Write a checkpoint, and delete all others but the last one that is known to be whole."""
         path = self.folder / f"step-{step:010d}.npz"
         _write(path, {**state, "step": step})
         for other in set(self._by_step()) - {path, self._last_good}:
@@ -39,7 +40,7 @@ class Checkpoints:
         _write(self.best_path, {**state, "step": step, "validation_error": error})
 
     def latest(self) -> State | None:
-        """The newest state that is whole; None only if none was ever saved."""
+        """Return the newest state that is whole, or None if none was ever saved."""
         paths = self._by_step()
         for path in reversed(paths):
             if state := _read(path):
@@ -50,13 +51,15 @@ class Checkpoints:
         return None
 
     def latest_step(self) -> int:
+        """Return the step of the newest checkpoint, or 0, without reading it."""
         return max((int(path.stem.removeprefix("step-")) for path in self._by_step()), default=0)
 
     def best(self) -> State | None:
+        """Return the state that validated best, or None if it is absent or damaged."""
         return _read(self.best_path) if self.best_path.exists() else None
 
     def for_use(self) -> State:
-        """The best state, or the latest where there is none."""
+        """Return the best state, or the latest if there is no best, with its averaged weights if it has any."""
         state = self.best()
         if state is None and self.best_path.exists():
             logger.warning("Using the latest checkpoint in place of the best.")

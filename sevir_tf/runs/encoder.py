@@ -23,7 +23,7 @@ _ENCODER_ARRAYS = tuple(
 @dataclass(frozen=True)
 class StoredEncoder:
     state: State
-    """Weights and moving statistics, named as the generator's: "generator/stema/kernel" and so on."""
+    """The weights and moving statistics, under the generator's names: "generator/stema/kernel" and so on."""
     record: Record
     """The events that it has seen."""
     simulated: bool

@@ -34,10 +34,12 @@ SettingsType = TypeVar("SettingsType", bound=RunSettings)
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The folder of a run of `train` or `pretrain`, which need not exist yet."""
+
     path: Path
 
     def config(self) -> dict[str, Any]:
-        """The stored settings as text, with `format_version`, `command` and `simulated`."""
+        """Return the stored settings as text, with `format_version`, `command` and `simulated`."""
         if not (self.path / CONFIG).is_file():
             raise UserError(f"{self.path} is not a run: it has no {CONFIG}. Give the folder that was --logdir.")
         config = read_yaml(self.path / CONFIG)
@@ -51,6 +53,7 @@ class RunFolder:
         return config
 
     def settings(self, command: str, kind: type[SettingsType]) -> SettingsType:
+        """Return the stored settings, which must be those of `command`."""
         config = self.config()
         if config["command"] != command:
             raise UserError(f"{self.path} is a run of `{config['command']}`. Give a run of `{command}`.")
@@ -94,7 +97,7 @@ class RunFolder:
                 raise UserError(f"--logdir {self.path} holds files that are not a run. Choose a new or empty folder.")
             return
         stored = self.settings(command, type(settings))
-        if not self.has_begun:  # Such as after running out of memory, where the remedy is another setting.
+        if not self.has_begun:  # It may have run out of memory, and then the remedy is another setting.
             return
         if differences := _differences(stored, settings):
             raise UserError(
@@ -109,6 +112,7 @@ class RunFolder:
             )
 
     def check_length(self, last_step: int) -> None:
+        """Refuse a length that the run has already passed."""
         if (step := Checkpoints(self.path).latest_step()) > last_step:
             raise UserError(
                 f"{self.path} is at step {step}, past the {last_step} asked for. Raise --max_steps or --nepochs."

@@ -13,14 +13,13 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from sevir_tf.data import sevir
-from sevir_tf.data.channels import SATELLITE_TYPES, Z_SCORES
+from sevir_tf.data.channels import PIXEL_KM, SATELLITE_TYPES, Z_SCORES
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import State
 
 _ENCODER = ("stem", "down1", "down2", "down3", "down4")
 _MAX_WEIGHTS = 10**8
-"""Of one array; the largest in the official model has 9.4 million."""
+"""The most weights that one array may have. The largest in the official model has 9.4 million."""
 _PLAIN = {"padding": "same", "activation": "linear", "use_bias": True, "dilation_rate": [1, 1]}
 
 
@@ -36,7 +35,7 @@ class _Layer(NamedTuple):
 
 
 def import_weights(path: Path) -> State:
-    """The model's arrays, named as a checkpoint names those of `networks.official.OfficialUNet`."""
+    """Return the model's arrays, named as a checkpoint names those of `networks.official.OfficialUNet`."""
     try:
         with h5py.File(path, "r", locking=False) as file:
             if "model_config" not in file.attrs:
@@ -93,7 +92,7 @@ class _Importer:
         return self._state
 
     def _block(self, block: str, name: str) -> str:
-        """Copy the block that ends at the layer `name`. Returns the layer before it, as the methods below do."""
+        """Copy the block that ends at the layer `name`, and return the name of the layer before it."""
         for layer in (f"{block}b", f"{block}a"):
             norm = self._normalisation(name)
             convolution = self._expect(norm.inputs[0], "Conv2D", **_PLAIN, kernel_size=[3, 3], strides=[1, 1])
@@ -118,8 +117,9 @@ class _Importer:
         ir069, ir107, resized = self._lambda(name, b"concat").inputs
         sources = [ir069, ir107, self._lambda(resized, b"resize").inputs[0]]
         inputs = [each[0] for each in self._graph["input_layers"]]
+        extent = self._layers[inputs[1]].config["batch_input_shape"][1] * PIXEL_KM["ir107"]
         for image_type, source, expected in zip(SATELLITE_TYPES, sources, inputs, strict=True):
-            z_score, size = self._lambda(source, b"scale"), sevir.SIZES[image_type]
+            z_score, size = self._lambda(source, b"scale"), extent // PIXEL_KM[image_type]
             if z_score.inputs != [expected]:
                 raise _MismatchError(f"its inputs are not {', '.join(SATELLITE_TYPES)}, in this order")
             self._expect(expected, "InputLayer", batch_input_shape=[None, size, size, 1])
@@ -127,7 +127,7 @@ class _Importer:
             self._state[f"z_scores/{image_type}"] = np.array([constants["mu"], constants["scale"]], float)
 
     def _lambda(self, name: str, word: bytes) -> _Layer:
-        """Without loading the bytecode, all that can be checked is that it names what it should."""
+        """Return a Lambda layer. Its bytecode is never loaded, so all that is checked is that it contains `word`."""
         layer = self._expect(name, "Lambda")
         function = layer.config["function"]
         code = (function["items"] if isinstance(function, dict) else function)[0]
@@ -145,7 +145,7 @@ class _Importer:
         return layer
 
     def _arrays(self, layer: _Layer) -> list[NDArray[np.float64]]:
-        """In the order of `weight_names`, since HDF5 lists them alphabetically."""
+        """Return a layer's arrays in the order of its `weight_names`, since HDF5 lists them alphabetically."""
         group = self._file["model_weights"][layer.name]
         datasets = [group[name] for name in group.attrs["weight_names"]]
         if any(each.file != self._file or each.external or each.size > _MAX_WEIGHTS for each in datasets):

@@ -8,7 +8,8 @@ import numpy as np
 
 from sevir_tf.data.events import Event
 from sevir_tf.data.fingerprints import Fingerprint, Hashes
-from sevir_tf.data.splits import EVENT_SPAN, shares_time
+from sevir_tf.data.sevir import EVENT_SPAN
+from sevir_tf.data.splits import shares_time
 from sevir_tf.runs.record import ANY_EVENT, Record
 
 Check = Callable[[Sequence[Event], Sequence[str]], Mapping[str, Fingerprint]]

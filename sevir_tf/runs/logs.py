@@ -16,19 +16,22 @@ class StepLog:
         self.path = path
 
     def append(self, step: int, values: Mapping[str, float]) -> None:
-        """The first row decides the columns, also if the run is resumed at a precision that logs others."""
+        """Add a row. The first row decides the columns, even if the run resumes at a precision that logs others."""
         with outputs.writing(self.path), self.path.open("a+", encoding="utf-8") as file:
             file.seek(0)
-            if not (header := file.readline()):
-                file.write(header := ",".join(["step", *values]) + "\n")
+            header = file.readline()
+            if not header:
+                header = ",".join(["step", *values]) + "\n"
+                file.write(header)
             cells = (f"{values[name]:.9g}" if name in values else "" for name in header.strip().split(",")[1:])
             file.write(",".join([str(step), *cells]) + "\n")
 
     def steps(self) -> list[int]:
+        """Return the steps of the rows that are whole."""
         return [_step(row) for row in self._lines()[1:]]
 
     def keep(self, wanted: Callable[[int], bool]) -> None:
-        """Drop the rows of other steps, and any that a crash has mangled."""
+        """Keep the rows of the `wanted` steps. Drop the others, and any that a crash has mangled."""
         lines = self._lines()
         if self.path.exists():
             outputs.write_text(self.path, "".join(lines[:1] + [row for row in lines[1:] if wanted(_step(row))]))
@@ -36,7 +39,9 @@ class StepLog:
     def _lines(self) -> list[str]:
         text = self.path.read_text(encoding="utf-8") if self.path.exists() else ""
         header, *rows = text.splitlines(keepends=True) or [""]
-        return [header] * header.endswith("\n") + [row for row in rows if re.match(r"\d+,.*\n", row)]
+        if not header.endswith("\n"):
+            return []
+        return [header] + [row for row in rows if re.match(r"\d+,.*\n", row)]
 
 
 def _step(row: str) -> int:

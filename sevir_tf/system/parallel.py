@@ -22,7 +22,7 @@ class Share(NamedTuple):
 def read_ahead(
     read: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 2 * _THREADS, threads: int = _THREADS
 ) -> Iterator[Result]:
-    """Like `map`, in order, with at most `ahead` results held before they are asked for.
+    """Yield `read(job)` for each job in order, and hold at most `ahead` results before they are asked for.
 
     These are Python's threads, which it joins before it exits. h5py on one of tf.data's hangs the process at exit.
     """

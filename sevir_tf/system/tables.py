@@ -21,7 +21,7 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def unescaped(column: pd.Series) -> pd.Series:
-    """A column of text as it was given to `write_csv`."""
+    """Return a column of text as it was given to `write_csv`."""
     return column.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
 
 

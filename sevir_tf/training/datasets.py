@@ -35,6 +35,8 @@ class Batches(Protocol):
 class Dataset(Batches, Protocol):
     chosen: ChosenData
     simulated: bool
+    size: int
+    """The side of a whole infrared frame, in pixels."""
     steps_per_epoch: float
     validation: Sequence[Callable[[], Case]]
 
@@ -63,7 +65,7 @@ class ArchiveDataset:
         chances = sampling.chances_by_peak(train, settings.storm_sampling) if settings.storm_sampling else None
         self._sampler = sampling.Sampler(train, settings.seed, settings.crop, source.size, chances)
 
-        self.simulated = source.simulated
+        self.simulated, self.size = source.simulated, source.size
         self.description = f"{sampling.count_events(train, source)}, validating on {len(validation):,}"
         is_joint = settings.optimization == "joint"
         events_per_step = settings.batch_size / len(self._frames) if is_joint else settings.meta_batch_size
@@ -118,7 +120,7 @@ class FlatDataset:
         starts = [min(start, count - len(self._block)) for start in range(0, count, len(self._block))]
         self._sampler = sampling.Sampler(starts, settings.seed, settings.crop, self._file.size)
 
-        self.simulated = self._file.simulated
+        self.simulated, self.size = self._file.simulated, self._file.size
         self.description = f"{count:,} frames of {path.name}"
         self.steps_per_epoch = count / settings.batch_size
         cases = list(self._file.cases(range(count, used)).values())

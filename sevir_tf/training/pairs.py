@@ -24,7 +24,8 @@ from sevir_tf.system.parallel import Share, read_ahead
 
 logger = logging.getLogger(__name__)
 
-ANCHORS = range(0, 43, 6)
+ANCHOR_SPACING = 6
+"""The frames from one anchor to the next, which is also the most that a partner may follow its anchor."""
 
 
 class PairDataset:
@@ -34,15 +35,17 @@ class PairDataset:
         source = SevirSource(settings.sevir_data, settings.sevir_catalog)
         events, self.record = _choose_events(settings, source, recorded)
         self._settings, self._source = settings, source
+        self._anchors = np.arange(0, source.frame_count - ANCHOR_SPACING, ANCHOR_SPACING)
         self._sampler = Sampler(events, settings.seed, settings.crop, source.size)
 
         self.simulated, self.description = source.simulated, count_events(events, source)
-        self.steps_per_epoch = len(events) * len(ANCHORS) / settings.batch_size
+        self.size = source.size
+        self.steps_per_epoch = len(events) * len(self._anchors) / settings.batch_size
         if self.steps_per_epoch < 1:
             logger.warning(
                 "--batch_size %d exceeds the %d pairs of %d events, so a batch repeats frames as if they differed.",
                 settings.batch_size,
-                len(events) * len(ANCHORS),
+                len(events) * len(self._anchors),
                 len(events),
             )
 
@@ -58,22 +61,28 @@ class PairDataset:
             for step in itertools.count(first_step)
             for device in range(devices)
         )
-        jobs = (pairs for start in starts_to_read for pairs in _by_event(start, count))
-        events = read_ahead(self._read, jobs, ahead=devices * (count // len(ANCHORS) + 2))
+        jobs = (pairs for start in starts_to_read for pairs in self._by_event(start, count))
+        events = read_ahead(self._read, jobs, ahead=devices * (count // len(self._anchors) + 2))
         for start in starts:
-            parts = [next(events) for _ in _by_event(start, count)]
+            parts = [next(events) for _ in self._by_event(start, count)]
             frames = {
                 name: np.concatenate([part[name][side::2] for side in (0, 1) for part in parts])
                 for name in SATELLITE_TYPES
             }
             yield {"frames": frames, "seed": np.array([self._settings.seed, start], np.int64)}
 
+    def _by_event(self, start: int, count: int) -> list[range]:
+        """Cut `count` places in the sequence of pairs where one event ends and the next begins."""
+        stop, length = start + count, len(self._anchors)
+        firsts = range(start // length * length, stop, length)
+        return [range(max(start, first), min(stop, first + length)) for first in firsts]
+
     def _read(self, pairs: range) -> Arrays:
         """Read some pairs of one event, in the order anchor, partner, anchor, partner and so on."""
-        position, first = divmod(pairs.start, len(ANCHORS))
+        position, first = divmod(pairs.start, len(self._anchors))
         random = self._sampler.random(Stream.PARTNERS, position)
-        offsets = random.integers(self._settings.max_offset, size=len(ANCHORS), endpoint=True)
-        frames = np.column_stack([ANCHORS, ANCHORS + offsets])[first : first + len(pairs)].ravel().tolist()
+        offsets = random.integers(self._settings.max_offset, size=len(self._anchors), endpoint=True)
+        frames = np.column_stack([self._anchors, self._anchors + offsets])[first : first + len(pairs)].ravel().tolist()
         event, crop = self._sampler.event(position), self._sampler.crop(position)
         return self._source.read(event, frames, crop, SATELLITE_TYPES).images
 
@@ -121,11 +130,3 @@ def pretraining_events(archive: Archive, settings: SplitSettings) -> list[Event]
             "pretrain on. Add events from before 2019-06-01, or give --split random."
         )
     return events
-
-
-def _by_event(start: int, count: int) -> list[range]:
-    """Cut `count` places in the sequence of pairs where one event ends and the next begins."""
-    stop, length = start + count, len(ANCHORS)
-    return [
-        range(max(start, first), min(stop, first + length)) for first in range(start // length * length, stop, length)
-    ]

@@ -1,5 +1,6 @@
 """What a run writes as it goes: logs, TensorBoard summaries and checkpoints."""
 
+import logging
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -19,6 +20,8 @@ from sevir_tf.settings.run import RunSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.system.tensorflow_files import failing_as_os_error
+
+logger = logging.getLogger(__name__)
 
 _BOARD = "tensorboard"
 
@@ -70,6 +73,11 @@ class RunWriter:
         """Log a validation, and keep `model` as the best checkpoint if none has done better."""
         if not self._writes:
             return
+        if math.isnan(validation.error):
+            instead = "the latest one" if self._lowest_error == math.inf else "an earlier one"
+            logger.warning(
+                "Step %d has no validation score, so its checkpoint is not the best: %s is used.", step, instead
+            )
         if validation.error < self._lowest_error:
             self._lowest_error = validation.error
             self.checkpoints.save_best(step, model, validation.error)

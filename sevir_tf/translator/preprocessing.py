@@ -6,9 +6,9 @@ from typing import Self
 
 import tensorflow as tf
 
-from sevir_tf.data.channels import INFRARED_RANGE, SATELLITE_TYPES, Z_SCORES
+from sevir_tf.data.channels import SATELLITE_TYPES, Z_SCORES, is_flash_count, is_infrared
 from sevir_tf.data.last_radar import LAST_RADAR_CHANNELS
-from sevir_tf.data.vil import MAX_VIL
+from sevir_tf.data.vil import has_radar
 from sevir_tf.methods.batches import Episode, Frames
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.translator import cloud_shift
@@ -20,7 +20,7 @@ With `last_ir107` and `last_vil`, each frame has a whole earlier one whose radar
 need `whole_ir107`, and the (N, 2) `corner` at which they were cut from it.
 """
 
-_RANGES = {"ir069": INFRARED_RANGE, "ir107": INFRARED_RANGE, "lght": (0, 2**15), "vil": (0, MAX_VIL)}
+_IS_MEASURED = {"ir069": is_infrared, "ir107": is_infrared, "lght": is_flash_count, "vil": has_radar}
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,6 @@ class Preprocessing:
     def z_score(self, images: tf.Tensor, name: str) -> tuple[tf.Tensor, tf.Tensor]:
         """Return images of the type `name` as z-scores, with 0 where they are missing, and where they are not."""
         values = tf.cast(images, tf.float32)
-        lowest, highest = _RANGES[name]
-        valid = (values >= lowest) & (values <= highest)  # False for NaN too.
+        valid = _IS_MEASURED[name](values)
         shift, scale = self.z_scores[name]
         return tf.where(valid, (values - shift) / scale, 0.0), valid

@@ -85,8 +85,12 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
     from sevir_tf.networks.hardware import choose_compute
     from sevir_tf.system.cluster import joined
     from sevir_tf.translator.translator import Translator
+    from sevir_tf.workflows.footprint import check_prediction
 
     with joined() as cluster:
+        first = next(iter(held_out.cases.values()))()
+        frames, support_frames = first.query.frame_count, first.support.frame_count if first.support else 0
+        check_prediction(model.config, min(settings.batch_size, frames), support_frames, first.query["ir107"].shape[1])
         translator = Translator.of(model, choose_compute("float32", settings.xla))
         predict = _with_baselines(functools.partial(systems.predict, translator, batch_size=settings.batch_size))
         tallies = score_events(held_out, predict, cluster, settings.spatial, progress)

@@ -22,6 +22,7 @@ from sevir_tf.runs.model import open_model
 from sevir_tf.settings.prediction import PredictSettings
 from sevir_tf.settings.recipe_files import PathLike
 from sevir_tf.system import outputs
+from sevir_tf.system.startup import start_tensorflow
 from sevir_tf.translator.filling import FilledEvent, fill
 from sevir_tf.translator.gaps import plan_gaps, withhold
 from sevir_tf.workflows.loading import load, with_paths
@@ -85,7 +86,12 @@ def predict(model: "Translator | PathLike", **flags: Any) -> Prediction:
         logger.warning("The radar of %s has no catalog row, or its file is not in %s.", scene.id, found.data_folder)
     if leaks := find_leaks(stored.seen(), [found.event], EventReader(found.data_folder).check):
         logger.warning("Predicting %s is no test of skill, since %s.", scene.id, leaks[scene.id])
+    start_tensorflow()
+    from sevir_tf.workflows.footprint import check_prediction
 
+    longest = max((len(gap.frames) for gap in gaps), default=0)
+    support_frames = max((len(gap.support) for gap in gaps), default=0)
+    check_prediction(stored.config, min(settings.batch_size, longest), support_frames, scene["ir107"].shape[1])
     vil = fill(load(settings.model, xla=settings.xla), scene, observed, gaps, settings.batch_size)
     prediction = Prediction(scene, observed, gaps, vil, stored.path.name, stored.simulated)
     if settings.output:

@@ -59,8 +59,10 @@ def pretrain_with(settings: PretrainSettings) -> PretrainedEncoder | None:
     from sevir_tf.training.loop import Loop
     from sevir_tf.training.pretraining import build_trainer
     from sevir_tf.training.run_writer import open_run_writer
+    from sevir_tf.workflows.footprint import check_pretraining
 
     with joined() as cluster:
+        check_pretraining(settings, dataset.size, cluster.share.workers)
         trainer = build_trainer(settings, dataset.steps_per_epoch, cluster)
         with open_run_writer("pretrain", settings, record, dataset.simulated, last_step, cluster) as writer:
             Loop(trainer, writer, cluster, settings, dataset).run_until(last_step)

@@ -5,6 +5,8 @@ from sevir_tf.data.vil import kg_per_m2_to_vil, vil_to_kg_per_m2
 from sevir_tf.reports.evaluation import Evaluation
 from sevir_tf.workflows.evaluate import evaluate
 from sevir_tf.workflows.export import export
+from sevir_tf.workflows.fetch import fetch
+from sevir_tf.workflows.inspect import inspect
 from sevir_tf.workflows.loading import episodes, load, read_event
 from sevir_tf.workflows.predict import predict
 from sevir_tf.workflows.pretrain import pretrain
@@ -17,6 +19,8 @@ __all__ = [
     "episodes",
     "evaluate",
     "export",
+    "fetch",
+    "inspect",
     "kg_per_m2_to_vil",
     "load",
     "predict",

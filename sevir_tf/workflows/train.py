@@ -55,12 +55,14 @@ def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart
     from sevir_tf.training.loop import Loop
     from sevir_tf.training.run_writer import open_run_writer
     from sevir_tf.training.supervised import build_trainer
+    from sevir_tf.workflows.footprint import check_training
     from sevir_tf.workflows.validation import Validator
 
     config = ModelConfig.for_training(settings, warm_start.z_scores)
     simulated = dataset.simulated or warm_start.simulated
     last_step = settings.last_step(dataset.steps_per_epoch)
     with joined() as cluster:
+        check_training(settings, dataset.size, cluster.share.workers)
         trainer = build_trainer(settings, config, cluster)
         variables = trainer.objective.variables()
         restore({name: variables[name] for name in warm_start.weights}, warm_start.weights)

@@ -51,4 +51,7 @@ class Validator:
         tallies = tally_all(self._cluster, self._cases, predict)
         row = scores.pooled(tallies).iloc[0]  # All NaN for a model that has diverged, which is then never the best.
         error = row.mae if self._settings.best_by == "mae" else -row.mean_csi
+        if np.isnan(error) and not np.isnan(row.mae):
+            logger.warning("The validation events are dry and have no CSI, so MAE picks the best checkpoint instead.")
+            error = row.mae
         return Validation(float(error), row.to_dict(), next(iter(pictures.values()), None))

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ from sevir_tf.data.sampling import Sampler
 from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.errors import UserError
 from sevir_tf.system.parallel import Share
+from tests.archives import linked_copy
 
 FRAMES = range(3)
 
@@ -102,3 +104,16 @@ def test_a_reader_s_error_keeps_its_type_and_words_through_tf_data():
 def test_a_process_exits_with_an_iterator_still_alive(storms):
     script = f"import sevir_tf; episodes = iter(sevir_tf.episodes({str(storms)!r}, 'train')); next(episodes)"
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
+def test_a_file_that_is_lost_during_episodes_gives_a_short_error(storms, tmp_path):
+    dataset = sevir_tf.episodes(linked_copy(storms, tmp_path), n_support=1, n_query=1)
+    assert isinstance(dataset, tf.data.Dataset)
+    assert tf.function(lambda episodes: next(episodes)["id"])(iter(dataset)) == next(iter(dataset))["id"]
+    next(tmp_path.glob("data/vil/*/*.h5")).unlink()
+    for episodes in (dataset, dataset.as_numpy_iterator()):
+        with pytest.raises(UserError, match=r"^Cannot read event .* No such file"):
+            list(episodes)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="No such file") as derived:
+        list(dataset.batch(2))
+    assert len(str(derived.value)) < 1000

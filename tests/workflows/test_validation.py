@@ -30,3 +30,15 @@ def test_the_lowest_error_is_kept_and_a_nan_prediction_never_is(run, tmp_path):
     for step, error in enumerate([3.0, 2.0, diverged.error, 2.5]):
         writer.record(step, Validation(error, {"mae": error}, None), {})
     assert writer.checkpoints.best()["step"] == 1
+
+
+@pytest.mark.slow
+def test_dry_validation_events_are_judged_by_mae_and_say_so(run, caplog):
+    model = open_model(run)
+    settings = model.settings.model_copy(update={"best_by": "csi"})
+    case = open_dataset(settings).validation[0]()
+    case.query["vil"][:] = 0
+    config = model.config.model_copy(update={"optimization": "joint"})
+    validation = Validator(config, settings, Cluster(), [lambda: case])(model.state)
+    assert validation.error == validation.scores["mae"] > 0
+    assert "MAE picks the best checkpoint" in caplog.text

@@ -1,3 +1,4 @@
+import math
 import shlex
 
 from sevir_tf.settings.training import TrainSettings
@@ -14,7 +15,8 @@ def run(options: TrainSettings) -> None:
     if model.step in validations.index:
         best = validations.loc[model.step]
         events = "simulated events" if model.simulated else "events"
-        print(f"Best on validation {events}: step {model.step}, mean CSI {best.mean_csi:.3f}, MAE {best.mae:.2f}.")
+        csi = "no CSI" if math.isnan(best.mean_csi) else f"mean CSI {best.mean_csi:.3f}"
+        print(f"Best on validation {events}: step {model.step}, {csi}, MAE {best.mae:.2f}.")
     words = ["sevir-tf", "evaluate", "--model", str(model.path)]
     words += ["--test_data", "synrad_testing.h5"] if options.train_data else ["--sevir_data", str(options.sevir_data)]
     if options.sevir_catalog:

@@ -1,4 +1,4 @@
-"""From a catalog and the files at hand to usable events, by SEVIR's official selection."""
+"""Selecting the usable events from a catalog and the files at hand, as SEVIR's official loader does."""
 
 import math
 from collections import Counter, defaultdict
@@ -30,6 +30,8 @@ class Cause(StrEnum):
 
 
 class Exclusion(NamedTuple):
+    """An id that is left out, and why."""
+
     id: str
     time: datetime
     cause: Cause
@@ -43,20 +45,22 @@ class Exclusion(NamedTuple):
 
 @dataclass(frozen=True)
 class Archive:
+    """A catalog's ids, sorted into those that can be used and those that cannot."""
+
     catalog: Path
     data_folder: Path | None
-    """None if only a catalog was given; then no file has been looked for."""
+    """It is None if only a catalog was given, and then no file has been looked for."""
     events: tuple[Event, ...]
     """The official selection, sorted by id."""
     satellite_only: tuple[Event, ...]
-    """Excluded for their radar alone, and so still of use to pretraining. They have no `vil` source."""
+    """The events that are excluded for their radar alone. Pretraining can use them, though they have no `vil` entry."""
     excluded: tuple[Exclusion, ...]
     """Every id that is not in `events`, sorted."""
     simulated: bool
 
     @property
     def files(self) -> Path:
-        """The data folder, for work that cannot be done on a catalog alone."""
+        """The data folder. Asking for it raises a UserError if only a catalog was given."""
         if self.data_folder is None:
             raise UserError(f"Give --sevir_data, the folder with {CATALOG_NAME} and data/.")
         return self.data_folder
@@ -83,7 +87,7 @@ class Archive:
 
 class FoundEvent(NamedTuple):
     event: Event
-    """It has no `vil` source if its radar has no row or no file."""
+    """It has no `vil` entry if its radar has no row or no file."""
     corners: Corners
     catalog: Path
     data_folder: Path
@@ -103,13 +107,13 @@ def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None) -> 
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}. Check the path and its rights.") from error
     events, satellite_only, excluded = select_events(rows, absent)
-    used = {source.file_name for event in (*events, *satellite_only) for source in event.entries.values()}
+    used = {entry.file_name for event in (*events, *satellite_only) for entry in event.entries.values()}
     simulated = is_simulated(used or file_names)
     return Archive(catalog, data_folder, tuple(events), tuple(satellite_only), tuple(excluded), simulated)
 
 
 def find_event(sevir_data: Path, sevir_catalog: Path | None, event_id: str) -> FoundEvent:
-    """One event, whether or not the official selection keeps it: its pixels may be missing, and its radar absent."""
+    """Find one event, even if the official selection drops it: its pixels may be missing, and its radar absent."""
     data_folder, catalog = _find_data_folder(sevir_data), sevir_catalog or _find_catalog(sevir_data)
     rows, cells = read_table(catalog)
     own = {position: row for position, row in enumerate(rows) if row.id == event_id}
@@ -134,6 +138,7 @@ def find_event(sevir_data: Path, sevir_catalog: Path | None, event_id: str) -> F
 
 
 def is_simulated(file_names: Iterable[str]) -> bool:
+    """Say whether any of these files was written by the simulator."""
     return any(sevir.SIMULATED_MARK in name for name in file_names)
 
 
@@ -201,7 +206,7 @@ def _event(rows: Mapping[str, Row]) -> Event:
     return Event(
         id=rows["ir107"].id,
         time=min(row.time_utc for row in rows.values()),
-        event_type=max(row.event_type for row in rows.values()),  # Any that is not empty.
+        event_type=next((row.event_type for row in rows.values() if row.event_type), ""),
         peak_vil=rows["vil"].data_max if "vil" in rows else math.nan,
         entries={image_type: FileEntry(row.file_name, row.file_index) for image_type, row in rows.items()},
         blank_types=frozenset(image_type for image_type, row in rows.items() if row.data_max == 0),

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ MAX_BYTES = 2**30
 MAX_LINES = 2_000_000
 """Both limits are over 25 times the whole SEVIR catalog."""
 HEADER_BYTES = 2**16
-"""How far down to look for the header, below any title."""
+"""The header is looked for this far into the file, since a title may stand above it."""
 
 _REQUIRED = ("id", "file_name", "file_index", "img_type", "time_utc", "pct_missing")
 _OPTIONAL = ("event_type", "data_max")
@@ -51,13 +51,24 @@ def read_catalog(path: Path) -> list[Row]:
 
 
 def read_table(path: Path) -> tuple[list[Row], pd.DataFrame]:
-    """The rows, and in the same order the text of all their named columns, which indexing has no time for."""
+    """Return the rows and, in the same order, the text of all named columns. It is slower than `read_catalog`."""
     rows, cells = _read(path, every_column=True)
     return rows, cells.fillna("")
 
 
+def catalog_text(rows: Mapping[int, Row], cells: pd.DataFrame) -> str:
+    """Return CSV of some `rows`, which are given by their position in the `cells` of `read_table`.
+
+    The required columns are written anew, since a few of a spreadsheet's dates may not show whether the day comes
+    first. The other columns keep their text.
+    """
+    parsed = {name: [getattr(row, name) for row in rows.values()] for name in _REQUIRED}
+    table = cells.iloc[list(rows)].assign(**parsed)
+    return table.to_csv(index=False, lineterminator="\n", date_format="%Y-%m-%d %H:%M:%S")
+
+
 def parse_corners(cells: pd.Series) -> Corners:
-    """From one row of `read_table`. A number that is absent or not understood becomes NaN."""
+    """Read the corners from one row of `read_table`'s text. A number that is absent or not understood becomes NaN."""
     return Corners(*_numbers(cells.reindex(Corners._fields, fill_value="").astype(str).str.strip()))
 
 
@@ -76,7 +87,7 @@ def _read(path: Path, every_column: bool) -> tuple[list[Row], pd.DataFrame]:
 
 
 def _read_cells(path: Path, every_column: bool) -> pd.DataFrame:
-    """The text of the columns that we use, indexed by line number."""
+    """Return the text of the columns that we use, indexed by line number."""
     if not path.is_file():
         raise UserError("there is no such file. Give the path of SEVIR's CATALOG.csv.")
     if path.stat().st_size > MAX_BYTES:
@@ -165,7 +176,7 @@ def _fractions(text: pd.Series) -> pd.Series:
 
 
 def _numbers(text: pd.Series) -> pd.Series:
-    """With a decimal point or comma; NaN for any other text."""
+    """Read numbers with a decimal point or a decimal comma. Any other text becomes NaN."""
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     # NaN equals itself only by identity, and two readings of one catalog should be equal.
     return numbers.astype(object).where(numbers.notna(), math.nan)
@@ -185,5 +196,5 @@ _PARSERS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "file_index": _indices,
     "pct_missing": _fractions,
     "event_type": lambda text: text,
-    "data_max": _numbers,  # Only a hint, so a cell that is not understood stops nothing.
+    "data_max": _numbers,  # It is only a hint, so a cell that is not understood stops nothing.
 }

@@ -1,4 +1,4 @@
-"""A column of dates as spreadsheets rewrite it, read in one order or not at all."""
+"""Reading dates as spreadsheets rewrite them. A column whose order of day and month is unclear is refused."""
 
 import pandas as pd
 
@@ -8,7 +8,8 @@ _BARE_NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 _YEAR_FIRST = r"[12]\d{3}(?:[/.-]\d\d?[/.-]\d|\d{4}T)"
 _YEAR_LAST = r"^(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4}|\d\d)(?:[ ,T]+(?P<clock>\d.*))?$"
 _NAMED_MONTH = r"(?i)(?=.{,60}$)(?=.*\b20\d\d\b).*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d:\d\d"
-_FIRST_YEAR = 2017  # Of SEVIR. Without it, 19/05/12 with the year first would pass as a day in 2012.
+_FIRST_YEAR = 2017
+"""SEVIR begins in this year. Without that limit, 19/05/12 with the year first would pass as a day in 2012."""
 _REMEDY = "Write the dates as 2019-05-12 18:30:00, or use the original CATALOG.csv."
 
 
@@ -48,7 +49,7 @@ def _days(parts: pd.DataFrame, text: pd.Series) -> pd.Series:
 
 
 def _times_of_day(clocks: pd.Series) -> pd.Series:
-    """The time since midnight UTC, from forms such as 18:30, 6:30:00 PM or 20:30+02:00."""
+    """Return the time since midnight UTC, from forms such as 18:30, 6:30:00 PM or 20:30+02:00."""
     any_day = "2000-01-01"
     clocks = clocks.fillna("0:00")
     clocks = clocks.where(clocks.str.match(r"\d\d?:\d\d"))

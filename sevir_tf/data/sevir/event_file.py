@@ -17,9 +17,9 @@ from sevir_tf.data.channels import DTYPES
 from sevir_tf.data.sevir.lightning import FLASH_COLUMNS
 
 MAX_FLASHES = 10_000_000
-"""Of one event."""
+"""The most flashes that one event may have."""
 MAX_EVENTS = 1_000_000
-"""In one file."""
+"""The most events that one file may hold."""
 BLOCK_BYTES = 2**18
 """Rows are read in blocks that stay in the processor's cache while their frames are picked out."""
 
@@ -33,7 +33,7 @@ DAMAGE = (FileFaultError, OSError, KeyError, RuntimeError, ValueError, OverflowE
 
 
 class Version(NamedTuple):
-    """Changes whenever a file is replaced, cut short or written to."""
+    """The state of a file, which changes whenever the file is replaced, cut short or written to."""
 
     inode: int
     size: int
@@ -48,9 +48,10 @@ class Layout:
     ids: NDArray[np.bytes_]
     dtype: np.dtype[Any]
     offset: int | None
-    """Of the first image in the file, in bytes; None unless the images lie there as one plain array."""
+    """The byte at which the first image begins. It is None unless the images are stored as one plain array."""
 
     def check(self, event_id: str, index: int) -> None:
+        """Raise a FileFaultError unless the file holds this event at this index."""
         if index not in range(len(self.ids)):
             raise FileFaultError(f"file_index {index} is past the end of its {len(self.ids)} events")
         stored_id = self.ids[index].decode(errors="replace").strip()
@@ -70,7 +71,7 @@ def open_event_file(path: Path) -> Iterator["EventFile"]:
 
 
 class EventFile:
-    """`version` and `images` need a file on disk. The rest works on anything that can seek and read."""
+    """An open file. `version`, `images` and `rows` need it on disk, and the rest anything that can seek and read."""
 
     def __init__(self, raw: RawIOBase, resources: ExitStack) -> None:
         self._raw = raw
@@ -82,6 +83,7 @@ class EventFile:
         return Version(status.st_ino, status.st_size, status.st_mtime_ns)
 
     def layout(self, image_type: str) -> Layout:
+        """Check the shape and the number type of the file's images, and return where they lie."""
         images, ids = self.dataset(image_type), self.dataset("id")
         size, dtype = sevir.SIZES[image_type], DTYPES[image_type]
         if images.shape[1:] != (size, size, sevir.EVENT_FRAMES):
@@ -175,7 +177,7 @@ class EventFile:
         return dataset
 
     def _hdf5(self) -> h5py.File:
-        """Opened on first use, since most reads never need it."""
+        """Open the file through HDF5 on first use, since most reads never need that."""
         if self._opened is None:
             try:
                 # Given a path, HDF5 refuses a file that this process has open elsewhere with other locking.

@@ -1,4 +1,4 @@
-"""From a list of lightning flashes to frames of counts."""
+"""Counting a list of lightning flashes into frames."""
 
 from collections.abc import Sequence
 

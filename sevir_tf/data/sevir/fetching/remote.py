@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, TypeVar
 
 import fsspec
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30.0
+_ABSENT = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
+_FORBIDDEN = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class TransferError(UserError):
@@ -25,13 +28,14 @@ class TransferError(UserError):
 
 
 class Remote:
-    """Names are relative to the folder with CATALOG.csv. Any number of threads may read."""
+    """Reads files of the source, whose names are relative to the folder with CATALOG.csv. It is thread-safe."""
 
     def __init__(self, url: str, endpoint_url: str | None, retries: int) -> None:
         self.url = url.rstrip("/")
         self.bytes_read = 0
         self._retries = retries
         self._counting = threading.Lock()
+        self._is_http = "http://" in url or "https://" in url
         options = {}
         if "s3://" in url:
             # botocore's own retries would multiply ours.
@@ -46,18 +50,29 @@ class Remote:
             raise UserError(f"Cannot open --source {url}: {error}. {remedy}") from error
 
     def size(self, name: str) -> int | None:
-        """In bytes; None if there is no such file."""
+        """Return a file's size in bytes, or None if there is no such file."""
 
         def ask() -> int | None:
             try:
                 details = self._files.info(self._path(name))
-            except FileNotFoundError:
+            except FileNotFoundError as error:
+                # For a web server, fsspec reports every failure as a file that was not found.
+                status = getattr(error.__cause__, "status", None)
+                if not self._is_http or error.__cause__ is None or status in _ABSENT:
+                    return None
+                kind = PermissionError if status in _FORBIDDEN else ConnectionError
+                raise kind(str(error.__cause__) or type(error.__cause__).__name__) from error
+            if details["type"] != "file":
                 return None
-            return details["size"] if details["type"] == "file" else None
+            if details["size"] is None:
+                raise OSError("the server does not give its size")
+            return details["size"]
 
         return self._retrying(ask, name)
 
     def read(self, name: str, start: int, length: int) -> bytes:
+        """Return exactly `length` bytes of a file, from `start` on."""
+
         def ask() -> bytes:
             data = self._files.cat_file(self._path(name), start=start, end=start + length)
             with self._counting:
@@ -89,7 +104,7 @@ class Remote:
 
 
 class RemoteFile(io.RawIOBase):
-    """For h5py. It asks for exactly the bytes that are read: a read-ahead cache would fetch many times an event."""
+    """A file for h5py that asks for exactly the bytes read. A read-ahead cache would fetch many times an event."""
 
     def __init__(self, remote: Remote, name: str, size: int) -> None:
         self._remote, self._name, self._size = remote, name, size

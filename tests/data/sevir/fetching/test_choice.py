@@ -3,7 +3,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from sevir_tf.data.events import Event
-from sevir_tf.data.fetching.choice import in_order_of_choice, matching
+from sevir_tf.data.sevir.fetching.choice import in_order_of_choice, matching
 from sevir_tf.data.splits import split_events
 
 EVENTS = [

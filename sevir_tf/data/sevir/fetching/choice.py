@@ -15,7 +15,7 @@ RANDOM_TYPE = "random"
 
 
 def matching(events: Sequence[Event], start: date | None, end: date | None, types: Sequence[str]) -> list[Event]:
-    """The events from `start` to `end`, both included, of any of `types` in any letter case."""
+    """Return the events from `start` to `end`, both included, of any of `types` in any letter case."""
     if not events:
         raise UserError("The source's catalog has no complete event. See `sevir-tf inspect --sevir_catalog`.")
     known = sorted({_type(event) for event in events})
@@ -34,8 +34,9 @@ def matching(events: Sequence[Event], start: date | None, end: date | None, type
 
 
 def in_order_of_choice(events: Sequence[Event], seed: int) -> Iterator[Event]:
-    """Every event, such that the first N fill the date split: a fifth for testing, a tenth of the rest for validation.
+    """Yield every event, in an order whose first N fill the three sets of the date split.
 
+    A fifth of them is for testing, and a tenth of the rest for validation.
     The order does not depend on N, so asking for more later reuses all that was fetched.
     """
     splits, random = split_events(events), np.random.default_rng(seed)

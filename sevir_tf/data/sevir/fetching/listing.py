@@ -9,20 +9,20 @@ from pathlib import Path
 import pandas as pd
 
 from sevir_tf.data.events import Event
-from sevir_tf.data.fetching.remote import Remote
 from sevir_tf.data.sevir.archive import CATALOG_NAME, select_events
-from sevir_tf.data.sevir.catalog import MAX_BYTES, Row, read_table
+from sevir_tf.data.sevir.catalog import MAX_BYTES, Row, catalog_text, read_table
+from sevir_tf.data.sevir.fetching.remote import Remote
 from sevir_tf.errors import UserError
 from sevir_tf.system.parallel import read_ahead
 
 THREADS = 8
-"""Requests under way at once. They wait for the network, so the number of cores does not matter."""
+"""The number of requests under way at once. They wait for the network, so the number of cores does not matter."""
 
 
 @dataclass(frozen=True)
 class Listing:
     digest: str
-    """Of the catalog's bytes. It tells one source from another, whichever mirror serves it."""
+    """The digest of the catalog's bytes. It tells one source from another, whichever mirror serves it."""
     events: Sequence[Event]
     """The official selection."""
     rows: Sequence[Row]
@@ -30,20 +30,18 @@ class Listing:
     """The text of each of `rows`."""
 
     def catalog_of(self, copies: Sequence[Event]) -> str:
-        """CSV with the source's rows for events that are now stored elsewhere."""
-        sources = {(event.id, image_type): source for event in copies for image_type, source in event.entries.items()}
-        records = [
-            # Dates are rewritten, since a few of a spreadsheet's may not show whether the day comes first.
-            self.cells.iloc[position].to_dict()
-            | {"id": row.id, "img_type": row.img_type, "time_utc": row.time_utc, "pct_missing": row.pct_missing}
-            | sources[row.id, row.img_type]._asdict()
+        """Return CSV with the source's rows for events that are now stored elsewhere."""
+        entries = {(event.id, image_type): entry for event in copies for image_type, entry in event.entries.items()}
+        rows = {
+            position: row._replace(**entries[row.id, row.img_type]._asdict())
             for position, row in enumerate(self.rows)
-            if (row.id, row.img_type) in sources and row.pct_missing == 0
-        ]
-        return pd.DataFrame(records).to_csv(index=False, lineterminator="\n")
+            if (row.id, row.img_type) in entries and row.pct_missing == 0
+        }
+        return catalog_text(rows, self.cells)
 
 
 def read_listing(remote: Remote) -> Listing:
+    """Download the source's catalog, and select its complete events."""
     size = remote.size(CATALOG_NAME)
     if size is None:
         raise UserError(f"Found no {CATALOG_NAME} at --source {remote.url}. Give the place that has it and data/.")
@@ -61,8 +59,13 @@ def read_listing(remote: Remote) -> Listing:
     return Listing(hashlib.sha256(content).hexdigest(), events, rows, cells)
 
 
+def file_names(events: Sequence[Event]) -> set[str]:
+    """Return the names of the files that hold `events`."""
+    return {entry.file_name for event in events for entry in event.entries.values()}
+
+
 def file_sizes(remote: Remote, events: Sequence[Event]) -> dict[str, int]:
-    """Bytes by `file_name`, for those of the events' files that the source has."""
-    names = sorted({source.file_name for event in events for source in event.entries.values()})
+    """Return the size in bytes, by `file_name`, of those of the events' files that the source has."""
+    names = sorted(file_names(events))
     sizes = read_ahead(lambda name: remote.size(f"data/{name}"), names, ahead=THREADS, threads=THREADS)
     return {name: size for name, size in zip(names, sizes, strict=True) if size is not None}

@@ -18,7 +18,7 @@ def no_real_account():
         patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("no_proxy", "127.0.0.1")
-        patch.setattr("sevir_tf.data.fetching.remote.FIRST_PAUSE_SECONDS", 0.001)
+        patch.setattr("sevir_tf.data.sevir.fetching.remote.FIRST_PAUSE_SECONDS", 0.001)
         yield
 
 

@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from sevir_tf.data.fetching.folder import FetchFolder, Part
-from sevir_tf.data.fetching.listing import THREADS
-from sevir_tf.data.fetching.remote import Remote, RemoteFile, TransferError
 from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, Layout
+from sevir_tf.data.sevir.fetching.folder import FetchFolder, Part
+from sevir_tf.data.sevir.fetching.listing import THREADS
+from sevir_tf.data.sevir.fetching.remote import Remote, RemoteFile, TransferError
 from sevir_tf.system.parallel import read_ahead
 
 
 class _Download(NamedTuple):
     part: Part
     values: Callable[[], NDArray[Any]]
-    """Safe to call on any thread."""
+    """Returns the part's values, and may be called on any thread."""
 
 
 def transfer(remote: Remote, sizes: Mapping[str, int], parts: Sequence[Part], folder: FetchFolder) -> dict[str, str]:
@@ -43,7 +43,7 @@ def transfer(remote: Remote, sizes: Mapping[str, int], parts: Sequence[Part], fo
 def _downloads(
     remote: Remote, sizes: Mapping[str, int], parts: Sequence[Part], faults: dict[str, str]
 ) -> Iterator[_Download]:
-    """Open each of the source's files once."""
+    """Locate each part, opening each of the source's files once, and add to `faults` those that are not there."""
     parts_by_file = defaultdict(list)
     for part in parts:
         parts_by_file[part.source.file_name].append(part)

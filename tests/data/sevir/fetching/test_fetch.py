@@ -1,5 +1,7 @@
+import functools
 import shutil
 import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,9 +9,12 @@ import pandas as pd
 import pytest
 
 from sevir_tf.data.sevir.archive import open_archive
+from sevir_tf.data.sevir.fetching.remote import Remote
 from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.errors import UserError
 from tests.archives import write_archive, write_images, written_catalog
 from tests.commands import sevir_tf, start
+from tests.disks import room_for
 
 EVENT_BYTES = 49 * (384**2 + 2 * 2 * 192**2)
 ONLY_S2 = {"start_date": "2019-05-26", "end_date": "2019-05-26"}
@@ -177,3 +182,67 @@ def test_other_folders_are_left_alone(original, tmp_path, capsys):
     assert sevir_tf("fetch", output=tmp_path / "copy", source=other) == 0
     assert sevir_tf("fetch", output=tmp_path / "copy", source=original) == 2
     assert "another catalog" in capsys.readouterr().err
+
+
+def test_edits_to_the_catalog_are_never_lost(original, tmp_path, capsys):
+    catalog, flags = tmp_path / "CATALOG.csv", {"output": tmp_path, "source": original}
+    assert sevir_tf("fetch", num_events=1, **flags) == 0
+    note = tmp_path / "FETCHED.txt"
+    note.write_text(note.read_text().splitlines(keepends=True)[0])  # As the first release wrote it.
+    assert sevir_tf("fetch", num_events=2, **flags) == 0
+    assert "edited" not in capsys.readouterr().err
+
+    edited = "".join(catalog.read_text().splitlines(keepends=True)[:-1])
+    catalog.write_text(edited)
+    assert sevir_tf("fetch", num_events=2, **flags) == 0
+    assert catalog.read_text() == edited
+    assert sevir_tf("fetch", num_events=3, **flags) == 0
+    assert "CATALOG_edited_1.csv" in capsys.readouterr().err
+    assert (tmp_path / "CATALOG_edited_1.csv").read_text() == edited
+    assert len(open_archive(tmp_path).events) == 3
+
+
+def test_zeros_that_the_source_never_received_are_not_kept(original, tmp_path, capsys):
+    source = with_catalog(original, tmp_path / "source", written_catalog().assign(data_max=100).query("id == 'R1'"))
+    assert sevir_tf("fetch", output=tmp_path / "copy", source=source) == 2
+    assert "never finished" in capsys.readouterr().err
+    assert [path.parts[-3] for path in (tmp_path / "copy").rglob("*.h5")] == ["lght"]
+
+
+def test_a_disk_that_fills_up_meanwhile_leaves_only_whole_files(original, tmp_path, capsys):
+    with room_for(5_000_000):
+        assert sevir_tf("fetch", output=tmp_path, source=original, **ONLY_S2) == 2
+    assert "Make room" in capsys.readouterr().err
+    assert not [*tmp_path.rglob("*VIL*"), *tmp_path.glob("CATALOG.csv")]
+
+
+@pytest.fixture
+def website(original):
+    """A web server on loopback that hangs up on the next `drops` requests for the radar's file."""
+    state = SimpleNamespace(drops=0)
+
+    class Handler(SimpleHTTPRequestHandler):
+        def handle_one_request(self):
+            if b"vil.h5" in self.rfile.peek() and state.drops:
+                state.drops -= 1
+            else:
+                super().handle_one_request()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=original)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        state.url = f"http://127.0.0.1:{server.server_port}"
+        yield state
+        server.shutdown()
+
+
+def test_a_dropped_connection_is_never_taken_for_an_absent_file(website, original):
+    remote, name = Remote(website.url, None, retries=2), "data/vil/vil.h5"
+    assert remote.size("data/absent.h5") is None
+    website.drops = 4  # fsspec asks by HEAD and then by GET, and aiohttp may repeat either.
+    assert remote.size(name) == (original / name).stat().st_size
+    website.drops = 100
+    with pytest.raises(UserError, match="Check the connection"):
+        remote.size(name)
