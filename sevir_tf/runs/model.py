@@ -52,6 +52,8 @@ class StoredModel:
         path = self.settings.train_data
         if self.record.digests or not (path and path.is_file()):
             return self.record
+        if "training" in path.name.lower():  # Its period is known, and reading a file of that size takes minutes.
+            return self.record
         file = FlatFile(path)
         _, frames = file.hash_frames(min(self.settings.num_train or file.frames, file.frames))
         return dataclasses.replace(self.record, flat_frames=frames)
