@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
@@ -84,15 +84,23 @@ def _file_name(kind: str, year: int) -> str:
     return f"{kind}/{year}/SEVIR_{kind.upper()}_{sevir.SIMULATED_MARK}_{year}_0101_1231.h5"
 
 
-def _create(data: Path, kind: str, year: int, count: int) -> h5py.File:
+@contextmanager
+def _create(data: Path, kind: str, year: int, count: int) -> Iterator[h5py.File]:
     path = data / _file_name(kind, year)
     path.parent.mkdir(parents=True)
+    path.write_bytes(bytes(2**20))  # HDF5 crashes if even its headers find no room, as under a quota that is used up.
     file = h5py.File(path, "w")
-    file.attrs["simulated"] = True
-    file.create_dataset("id", (count,), "S15")
-    if kind in RASTER_TYPES:
-        file.create_dataset(kind, (count, sevir.SIZES[kind], sevir.SIZES[kind], sevir.EVENT_FRAMES), DTYPES[kind])
-    return file
+    try:
+        file.attrs["simulated"] = True
+        file.create_dataset("id", (count,), "S15")
+        if kind in RASTER_TYPES:
+            file.create_dataset(kind, (count, sevir.SIZES[kind], sevir.SIZES[kind], sevir.EVENT_FRAMES), DTYPES[kind])
+        yield file
+    finally:
+        try:
+            file.close()
+        except RuntimeError as error:  # This is how HDF5 reports a full disk while it closes a file.
+            raise OSError(f"there is no room for {path.name}") from error
 
 
 def _write_event(files: dict[str, h5py.File], number: int, slot: datetime, seed: int, climate: Climate) -> list[Row]:

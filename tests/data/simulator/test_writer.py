@@ -12,6 +12,7 @@ from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
 from sevir_tf.data.simulator import writer
 from sevir_tf.data.simulator.writer import write_archive
 from sevir_tf.errors import UserError
+from tests.disks import room_for
 
 HEADER = (
     "id,file_name,file_index,img_type,time_utc,minute_offsets,episode_id,event_id,event_type,llcrnrlat,llcrnrlon,"
@@ -133,4 +134,11 @@ def test_a_real_archive_is_kept(tmp_path):
 def test_impossible_requests_leave_nothing_behind(tmp_path, num_events, seed, message):
     with pytest.raises(UserError, match=message):
         write_archive(tmp_path / "new" / "archive", num_events, seed)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("size", [1000, 3_000_000])
+def test_a_quota_that_runs_out_leaves_nothing_behind(tmp_path, size):
+    with pytest.raises(UserError, match="Make room"), room_for(size):
+        write_archive(tmp_path, 1, seed=0)
     assert not any(tmp_path.iterdir())
