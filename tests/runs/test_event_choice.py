@@ -83,6 +83,7 @@ def test_a_run_does_not_need_its_test_events_to_resume(archive):
     assert choose(first.record, sevir_data=archive).train == first.train
 
 
+@pytest.mark.slow
 def test_a_flat_file_may_move_and_grow_but_not_change(storms, run, tmp_path):
     scene = sevir_tf.read_event(storms, open_model(run).record.ids("train")[0])
     recorded = choose(train_data=write_flat_file(tmp_path / "first.h5", [scene[:3]])).record
@@ -92,6 +93,7 @@ def test_a_flat_file_may_move_and_grow_but_not_change(storms, run, tmp_path):
             choose(recorded, train_data=write_flat_file(tmp_path / "other.h5", [scene[frames]]))
 
 
+@pytest.mark.slow
 def test_the_model_that_a_run_started_from_may_move_or_be_gone_but_not_be_another(storms, run, tmp_path):
     def begin(**flags):
         settings = with_model_settings(TrainSettings.parse({"sevir_data": storms, "logdir": tmp_path / "run", **flags}))
@@ -116,6 +118,7 @@ def test_the_model_that_a_run_started_from_may_move_or_be_gone_but_not_be_anothe
         begin(width=2)
 
 
+@pytest.mark.slow
 def test_a_run_that_died_before_its_first_checkpoint_may_be_repeated_with_more_of_them(run, tmp_path):
     folder = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoints"))
     RunFolder(folder).check("train", TrainSettings.of(folder / "config.yaml", checkpoint_every=1))

@@ -30,6 +30,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_run_learns_and_holds_its_splits_logs_and_pictures(run):
     losses = pd.read_csv(run / "metrics.csv", index_col="step").loss
     assert losses[20] < losses[10]
@@ -48,6 +49,7 @@ def test_ids_stay_text_in_the_splits_and_are_read_back_as_they_were(tmp_path):
 
 
 @pytest.mark.parametrize(("flag", "value"), [("lr", 0.5), ("seed", 1), ("validate_every", 3), ("max_steps", 19)])
+@pytest.mark.slow
 def test_another_setting_is_refused_by_name(copy, capsys, flag, value):
     before = contents(copy)
     assert resume(copy, **{flag: value}) == 2
@@ -62,6 +64,7 @@ def test_a_folder_that_is_not_a_run_is_left_alone(storms, tmp_path, name):
     assert contents(tmp_path) == {tmp_path / name: b"lr: 0.1"}
 
 
+@pytest.mark.slow
 def test_two_jobs_cannot_write_one_folder(copy, capsys):
     with filelock.FileLock(copy / ".lock"):
         before = contents(copy)
@@ -70,6 +73,7 @@ def test_two_jobs_cannot_write_one_folder(copy, capsys):
     assert "Another job" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused_by_name(copy):
     config = copy / "config.yaml"
     config.write_text(config.read_text().replace("format_version: 2", "format_version: 3"))
@@ -77,6 +81,7 @@ def test_a_newer_format_is_refused_by_name(copy):
         open_model(copy)
 
 
+@pytest.mark.slow
 def test_a_run_never_restarts_from_nothing(copy, capsys):
     for path in (copy / "checkpoints").glob("step-*"):
         path.write_bytes(b"")
@@ -90,6 +95,7 @@ def test_a_run_never_restarts_from_nothing(copy, capsys):
     assert "checkpoints are gone" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_loading_executes_nothing(copy, tmp_path):
     class Trap:
         def __reduce__(self):
@@ -118,6 +124,7 @@ def test_a_run_that_diverges_ends_with_advice_and_a_finite_checkpoint(storms, tm
     assert all(np.isfinite(array).all() for name, array in Checkpoints(tmp_path).latest().items() if "/" in name)
 
 
+@pytest.mark.slow
 def test_a_run_that_never_took_a_step_can_start_again_with_other_settings(copy):
     shutil.rmtree(copy / "checkpoints")
     (copy / "metrics.csv").unlink()
@@ -126,6 +133,7 @@ def test_a_run_that_never_took_a_step_can_start_again_with_other_settings(copy):
     assert list(pd.read_csv(copy / "metrics.csv")) == ["step", "loss", "loss_scale", "skipped_steps"]
 
 
+@pytest.mark.slow
 def test_a_new_limit_below_the_run_s_step_is_refused(copy, capsys):
     before = contents(copy)
     assert resume(copy, nepochs=1) == 2

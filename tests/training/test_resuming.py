@@ -43,6 +43,7 @@ def unbroken(storms, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_and_stopped_ends_as_an_unbroken_one(storms, unbroken, tmp_path):
     flags, rng = {"sevir_data": storms, "logdir": tmp_path, **SETTINGS}, random.Random(0)
     for number in [signal.SIGKILL] * KILLS + [signal.SIGTERM, signal.SIGINT]:
@@ -65,6 +66,7 @@ def test_a_run_that_is_killed_and_stopped_ends_as_an_unbroken_one(storms, unbrok
     assert not list(tmp_path.rglob("*.partial"))
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_costs_only_the_steps_since_the_last_good_one(storms, unbroken, tmp_path, capsys):
     folder = shutil.copytree(unbroken, tmp_path / "run")
     newest = max((folder / "checkpoints").glob("step-*"))
@@ -78,6 +80,7 @@ def test_a_damaged_checkpoint_costs_only_the_steps_since_the_last_good_one(storm
     assert_same_run(folder, unbroken)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_moved_and_extended_on_a_grown_archive_equals_an_unbroken_one(storms, run, tmp_path, capsys):
     first, moved = tmp_path / "first", tmp_path / "moved"
     assert sevir_tf("train", config=run / "config.yaml", logdir=first, max_steps=7, log_every=5) == 0

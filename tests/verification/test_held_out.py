@@ -37,6 +37,7 @@ def ids(model, split):
     return set(model.record.splits.id[model.record.splits.split == split])
 
 
+@pytest.mark.slow
 def test_each_subset_is_the_run_s_own(run, storms):
     model = open_model(run)
     assert scored(model, storms) == ids(model, "test")
@@ -44,6 +45,7 @@ def test_each_subset_is_the_run_s_own(run, storms):
 
 
 @pytest.mark.parametrize("knows_ids", [True, False])
+@pytest.mark.slow
 def test_no_other_split_brings_back_an_event_that_the_model_has_seen(run, storms, knows_ids):
     model = open_model(run)
     test = ids(model, "test")
@@ -52,6 +54,7 @@ def test_no_other_split_brings_back_an_event_that_the_model_has_seen(run, storms
     assert set().union(*(scored(model, storms, split="random", split_seed=seed) for seed in range(30))) == test
 
 
+@pytest.mark.slow
 def test_nor_does_a_catalog_with_other_dates(run, storms, tmp_path):
     catalog = pd.read_csv(storms / "CATALOG.csv", parse_dates=["time_utc"])
     catalog.assign(time_utc=catalog.time_utc + pd.Timedelta(days=400)).to_csv(tmp_path / "later.csv")
@@ -59,6 +62,7 @@ def test_nor_does_a_catalog_with_other_dates(run, storms, tmp_path):
     assert scored(model, storms, sevir_catalog=tmp_path / "later.csv") == ids(model, "test")
 
 
+@pytest.mark.slow
 def test_an_event_that_shares_time_with_a_pretrained_one_is_left_out(run, storms):
     model = open_model(run)
     first, second = model.record.splits[model.record.splits.split == "test"].itertuples()
@@ -76,6 +80,7 @@ def trained_as(model, tmp_path, /, **flags):
 
 
 @pytest.mark.parametrize("method", ["date", "random"])
+@pytest.mark.slow
 def test_the_recorded_sets_stay_when_the_archive_grows(run, storms, tmp_path, method):
     model = trained_as(open_model(run), tmp_path, sevir_data=storms, split=method)
     grown = linked_copy(storms, tmp_path / "grown")
@@ -85,6 +90,7 @@ def test_the_recorded_sets_stay_when_the_archive_grows(run, storms, tmp_path, me
     assert scored(model, grown) == ids(model, "test") | ({"A2"} if method == "date" else set())
 
 
+@pytest.mark.slow
 def test_test_events_that_vanish_are_named_with_their_file(run, storms, tmp_path):
     model, archive = open_model(run), linked_copy(storms, tmp_path)
     add_event(archive, "A1", datetime(2019, 8, 1))
@@ -95,6 +101,7 @@ def test_test_events_that_vanish_are_named_with_their_file(run, storms, tmp_path
     assert left_out(model, archive) == {first: "file not found: absent.h5", second: "no longer in the catalog"}
 
 
+@pytest.mark.slow
 def test_the_random_split_counts_the_events_that_overlap_training(run, storms, tmp_path, caplog):
     archive = linked_copy(storms, tmp_path / "archive")
     with editing_catalog(archive) as table:
@@ -104,6 +111,7 @@ def test_the_random_split_counts_the_events_that_overlap_training(run, storms, t
     assert set(held_out(model, archive).overlapping) == scored(model, archive) == ids(model, "test")
 
 
+@pytest.mark.slow
 def test_a_run_inherits_what_its_initial_model_has_seen_and_validates_again(run, storms, tmp_path):
     earlier = open_model(run)
     model = trained_as(earlier, tmp_path, sevir_data=storms, model=run)
@@ -126,6 +134,7 @@ def flat_file_of(storms, event_ids, path):
     return write_flat_file(path, [sevir_tf.read_event(storms, event_id)[30:32] for event_id in event_ids])
 
 
+@pytest.mark.slow
 def test_frames_of_a_flat_file_are_found_in_the_archive_under_any_name(run, storms, tmp_path):
     earlier = open_model(run)
     first, second = sorted(ids(earlier, "test"))
@@ -141,6 +150,7 @@ def test_frames_of_a_flat_file_are_found_in_the_archive_under_any_name(run, stor
     assert scored(trained_as(earlier, tmp_path, train_data=testing), storms) == set()
 
 
+@pytest.mark.slow
 def test_frames_of_training_events_are_found_in_a_flat_file(run, storms, tmp_path):
     model = open_model(run)
     assert held_out(model, None, test_data=flat_file_of(storms, ids(model, "test"), tmp_path / "unseen.h5")).cases

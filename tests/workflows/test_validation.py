@@ -17,12 +17,14 @@ def validate(run, **changes):
     )
 
 
+@pytest.mark.slow
 def test_the_best_by_csi_is_the_highest(run):
     validation = validate(run, best_by="csi")
     assert -validation.error == validation.scores["mean_csi"] > 0
     assert validation.scores["mae"] == pytest.approx(open_model(run).state["validation_error"])
 
 
+@pytest.mark.slow
 def test_the_lowest_error_is_kept_and_a_nan_prediction_never_is(run, tmp_path):
     diverged = validate(run, inner_lr=1e38, inner_steps=2)
     assert math.isnan(diverged.scores["mae"])
