@@ -8,13 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, data, inference, training
+from benchmarks import commands, data, inference, maps, training
 from benchmarks.measure import Bench, sevir_tf, table
 
 PARTS = {
     "training": training.speed,
     "memory": training.memory,
     "inference": inference.speed,
+    "maps": maps.speed,
     "data": data.speed,
     "commands": commands.speed,
 }

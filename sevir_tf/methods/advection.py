@@ -54,6 +54,11 @@ def trace_back(velocity: tf.Tensor, minutes: tf.Tensor) -> tf.Tensor:
     return tf.foldl(step, tf.range(_TRAJECTORY_STEPS), (tf.zeros_like(first_step), first_step))[0]
 
 
+def reach_km(velocity: tf.Tensor, minutes: tf.Tensor) -> tf.Tensor:
+    """Return how far from a place, along either axis, lies all that `minutes` of this flow can bring to it."""
+    return tf.reduce_max(tf.abs(velocity)) * minutes + 2 * CELL_KM
+
+
 def advect(
     images: tf.Tensor, valid: tf.Tensor, displacement: tf.Tensor, source: Window, target: Window
 ) -> tuple[tf.Tensor, tf.Tensor]:

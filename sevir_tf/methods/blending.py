@@ -13,7 +13,8 @@ from sevir_tf.methods.batches import Frames
 from sevir_tf.methods.filters import blur_valid, upsample
 from sevir_tf.methods.objectives import GENERATOR, ByNetwork, Objective, Outcome, PixelLoss
 from sevir_tf.methods.parallax import shift
-from sevir_tf.methods.ridge import TARGETS, EachFrame, Fit, adapted_estimates, all_at_once, fit_support
+from sevir_tf.methods.regions import at_pixels
+from sevir_tf.methods.ridge import TARGETS, Fit, adapted_estimates, fit_support
 from sevir_tf.networks.blending import BlendingNetwork
 from sevir_tf.networks.network import Tensors
 
@@ -56,7 +57,7 @@ class MovedRadar(NamedTuple):
     """How the echo was growing when it was last seen."""
     trend_known: tf.Tensor
     restlessness: tf.Tensor
-    """A scalar: how much the echoes changed in 5 minutes beyond their motion, as a share of their size."""
+    """How much, in the region around, the echoes changed in 5 minutes beyond their motion, as a share of their size."""
 
 
 class Adaptation(NamedTuple):
@@ -99,29 +100,25 @@ class Blending(Objective):
         return Outcome({GENERATOR: query_loss + batch.faithfulness * own_error}, {}, {"query_loss": query_loss})
 
     def adapt(
-        self,
-        weights: Tensors,
-        support: Satellite,
-        radar: tf.Tensor,
-        valid: tf.Tensor,
-        each_frame: EachFrame = all_at_once,
+        self, weights: Tensors, support: Satellite, radar: tf.Tensor, valid: tf.Tensor
     ) -> tuple[Adaptation, tf.Tensor]:
-        """Run the inner loop. Also returns the satellite network's own squared error."""
-        features = each_frame(lambda images: self._network.satellite.apply(weights, images), support.images)
-        strength = _PRIOR_STRENGTH * tf.exp(_PRIOR_GAIN * weights[_PRIOR])
-        fit, own_error = fit_support(features, radar, valid * support.valid, support.minutes, strength, each_frame)
+        """Run the inner loop on an episode's crops. Also returns the satellite network's own squared error."""
+        features, valid = self.features(weights, support.images), valid * support.valid
+        fit, own_error = fit_support(features, radar, valid, support.minutes, prior_strength(weights))
 
-        coverage = tf.reduce_sum(valid * support.valid, [1, 2, 3])
+        coverage = tf.reduce_sum(valid, [1, 2, 3])
         latest = tf.argmax(tf.where(2 * coverage >= tf.reduce_max(coverage), support.minutes, float("-inf")))
-        seen, minute, corner = (each[latest][None] for each in (support.valid, support.minutes, support.corners))
-        corner += _SATELLITE_KM * tf.cast(fit.parallax, tf.float32)
-        estimates = adapted_estimates(features[latest][None], fit)
-        return Adaptation(fit, Satellite(estimates, seen, minute, corner)), own_error
+        features, seen, minute, corner = (each[latest][None] for each in (features, *support[1:]))
+        return Adaptation(fit, Satellite(*reference_estimates(features, seen, fit), minute, corner)), own_error
+
+    def features(self, weights: Tensors, images: tf.Tensor) -> tf.Tensor:
+        """Return the satellite network's output for its (N, H, W, C) input."""
+        return self._network.satellite.apply(weights, images)
 
     def predict(self, weights: Tensors, adaptation: Adaptation, query: Satellite, moved: MovedRadar) -> tf.Tensor:
         """Return the (N, 2H, 2W, 1) radar at 1 km. Values below 0 stand for clear air."""
         fit, reference = adaptation
-        features = self._network.satellite.apply(weights, shift(query.images, fit.parallax))
+        features = self.features(weights, shift(query.images, fit.parallax))
         estimates, seen = adapted_estimates(features, fit), shift(query.valid, fit.parallax)
         estimate = estimates[..., :1]
 
@@ -140,7 +137,10 @@ class Blending(Objective):
         near, far = near * _saturate(near_share), far * _saturate(far_share)
         estimate += near
         difference = (moved.radar - estimate) * moved.known
-        trust = tf.stack([2 * fit.correlation, 2 * tf.sqrt(fit.unexplained), fit.evidence])
+        correlation, unexplained, evidence = (
+            at_pixels(each, seen) for each in (fit.correlation, fit.unexplained, fit.evidence)
+        )
+        trust = tf.concat([2 * correlation, 2 * tf.sqrt(unexplained), evidence], -1)
         clues = [estimates, features[..., TARGETS : TARGETS + 2], seen, tf.ones_like(seen) * trust]
         clues += [2 * (estimates - earlier) * change_known, change_known, moved.radar, moved.known, 2 * difference]
         clues += [moved.known * tf.exp(-moved.age / scale) for scale in _AGE_SCALES]
@@ -149,10 +149,20 @@ class Blending(Objective):
         for_radar, for_detail, correction = tf.split(self._network.blender.apply(weights, tf.concat(clues, -1)), 3, -1)
 
         # The network only corrects a rule that holds for any weather: the worse the fit, the longer radar counts.
-        misfit = (fit.unexplained + 0.02) / (1.1 - fit.unexplained)
+        misfit = (unexplained + 0.02) / (1.1 - unexplained)
         log_odds = 1.5 * tf.math.log(_HANDOVER_MINUTES * misfit / (moved.age + 0.5))
         blend = estimate + tf.sigmoid(log_odds + for_radar) * difference + correction
         return upsample(blend) + upsample(tf.sigmoid(log_odds + for_detail)) * moved.detail
+
+
+def prior_strength(weights: Tensors) -> tf.Tensor:
+    """Return the ridge penalty that has been learned."""
+    return _PRIOR_STRENGTH * tf.exp(_PRIOR_GAIN * weights[_PRIOR])
+
+
+def reference_estimates(features: tf.Tensor, seen: tf.Tensor, fit: Fit) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return a support frame's adapted estimates, and where it has infrared, both moved by the parallax."""
+    return shift(adapted_estimates(features, fit), fit.parallax), shift(seen, fit.parallax)
 
 
 def _saturate(share: tf.Tensor) -> tf.Tensor:

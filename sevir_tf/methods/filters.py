@@ -1,5 +1,8 @@
 """Linear filters of (N, H, W, C) images."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import tensorflow as tf
 
@@ -40,3 +43,12 @@ def upsample(images: tf.Tensor) -> tf.Tensor:
         count, height, width = tf.unstack(tf.shape(plane), 3)
         plane = tf.transpose(tf.reshape(pairs, [count, 2 * height, width]), [0, 2, 1])
     return plane[..., None]
+
+
+def one_by_one(function: Callable[..., Any], *frames: tf.Tensor, dtypes: Any = tf.float32) -> Any:
+    """Return `function(*frames)`, whose results have these `dtypes`, with the working memory of a single frame."""
+
+    def of_one(frame: tuple[tf.Tensor, ...]) -> Any:
+        return tf.nest.map_structure(lambda result: result[0], function(*(each[None] for each in frame)))
+
+    return tf.map_fn(of_one, frames, fn_output_signature=dtypes, parallel_iterations=1)

@@ -4,12 +4,12 @@ The solve is differentiable, so the features are meta-learned through it (Bertin
 on the satellite's grid, and radar is in units of `RADAR_UNIT` codes.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from sevir_tf.methods.parallax import find_parallax, shift
+from sevir_tf.methods.parallax import find_parallax, parallax_sums, shift
+from sevir_tf.methods.regions import at_pixels, by_cell, region_sums
 from sevir_tf.networks.blending import FEATURES
 
 RADAR_UNIT = 64.0
@@ -21,6 +21,7 @@ The first `TARGETS` features are the network's own estimates of them, which the 
 
 _CORE = 1.5
 _BASIS = FEATURES + 9
+_TERMS = _BASIS + TARGETS + 1
 _ROUNDING = 1e-4
 """A penalty in proportion to each basis function's size keeps the equations solvable in float32."""
 _FADE_MINUTES = 60.0
@@ -29,19 +30,16 @@ _ENOUGH_PIXELS = 30_000.0
 _USUAL_UNEXPLAINED = 0.3
 """The share of the radar that the satellite is taken to miss, until there is enough echo to measure it."""
 
-EachFrame = Callable[..., Any]
-"""Applies a function to tensors that hold frames, as `all_at_once` and `one_by_one` do."""
-
 
 class Fit(NamedTuple):
-    """What the support frames have taught about the satellite's view of this event."""
+    """What the support frames have taught about the satellite's view. Each field has a value for each cell."""
 
     parallax: tf.Tensor
-    """The (2,) pixels by which to shift the satellite's images."""
+    """The pixels by which to shift the satellite's images, along rows and columns."""
     coefficients: tf.Tensor
-    """From the basis functions to the corrections of the estimates."""
+    """The matrix, flattened, from the basis functions to the corrections of the estimates."""
     correlation: tf.Tensor
-    """How well the estimate's cells matched the radar's, from 0 to 1."""
+    """How well the estimate's storms matched the radar's, from 0 to 1."""
     unexplained: tf.Tensor
     """The fit's squared error, as a share of the radar's own square."""
     evidence: tf.Tensor
@@ -49,33 +47,15 @@ class Fit(NamedTuple):
 
     @classmethod
     def prior(cls) -> "Fit":
-        """The fit to no frames at all."""
-        zero = tf.zeros([])
-        return cls(tf.zeros([2], tf.int32), tf.zeros([_BASIS, TARGETS]), zero, zero + _USUAL_UNEXPLAINED, zero)
-
-
-def all_at_once(function: Callable[..., tf.Tensor], *frames: tf.Tensor) -> tf.Tensor:
-    return function(*frames)
-
-
-def one_by_one(function: Callable[..., tf.Tensor], *frames: tf.Tensor) -> tf.Tensor:
-    """Give the result of `all_at_once`, with the working memory of a single frame."""
-
-    def of_one(frame: tuple[tf.Tensor, ...]) -> tf.Tensor:
-        return function(*(each[None] for each in frame))[0]
-
-    return tf.map_fn(of_one, frames, fn_output_signature=frames[0].dtype, parallel_iterations=1)
+        """Return the fit to no frames at all."""
+        parallax, coefficients, zero = (tf.zeros([1, 1, 1, channels]) for channels in (2, _BASIS * TARGETS, 1))
+        return cls(parallax, coefficients, zero, zero + _USUAL_UNEXPLAINED, zero)
 
 
 def fit_support(
-    features: tf.Tensor,
-    radar: tf.Tensor,
-    valid: tf.Tensor,
-    minutes: tf.Tensor,
-    prior_strength: tf.Tensor,
-    each_frame: EachFrame = all_at_once,
+    features: tf.Tensor, radar: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor, prior_strength: tf.Tensor
 ) -> tuple[Fit, tf.Tensor]:
-    """Fit the event's parallax, and then its radar as a correction to the network's own estimates.
+    """Fit one parallax to all of the frames, and then their radar as a correction to the network's own estimates.
 
     Args:
         features: The network's (S, H, W, FEATURES) outputs for the support frames.
@@ -83,39 +63,70 @@ def fit_support(
         valid: (S, H, W, 1), 1 where there is both radar and infrared, and 0 elsewhere.
         minutes: The (S,) times of the frames, which are at most 0. Older frames count less.
         prior_strength: The penalty on the squared coefficients.
-        each_frame: How to go through the frames.
 
     Returns:
         The fit, and the mean squared error of the network's own estimates once they are shifted by the parallax.
     """
-    parallax, correlation = find_parallax(tf.nn.relu(features[..., :1]), radar, valid)
+
+    def as_one_cell(values: tf.Tensor) -> tf.Tensor:
+        return tf.ensure_shape(values, [1, 1, 1, None])
+
+    cell = tf.shape(features)[1:3]
+    sums = parallax_sums(tf.nn.relu(features[..., :1]), radar, valid, cell)
+    parallax, correlation = map(as_one_cell, find_parallax(sums))
+    sums = ridge_sums(features, radar, valid, minutes, parallax, cell)
+    fit, own_error = solve_ridge(sums, parallax, correlation, prior_strength)
+    return Fit(*map(as_one_cell, fit)), tf.reduce_sum(own_error)
+
+
+def ridge_sums(
+    features: tf.Tensor, radar: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor, parallax: tf.Tensor, cell: tf.Tensor
+) -> tf.Tensor:
+    """Return each cell's weighted sums of products, among the basis functions, the errors to explain and the radar."""
     radar, valid = shift(radar, -parallax), shift(valid, -parallax)
     weights = valid * tf.exp(minutes / _FADE_MINUTES)[:, None, None, None]
-    weights /= tf.maximum(tf.reduce_sum(weights), _ENOUGH_PIXELS)
+    targets = tf.concat([radar, 2 * tf.nn.relu(radar - _CORE)], -1)
+    terms = tf.concat([_basis(features), targets - features[..., :TARGETS], radar], -1) * tf.sqrt(weights)
+    terms = by_cell(terms, cell)
+    products = tf.reduce_sum(tf.matmul(terms, terms, transpose_a=True), 0)
+    return tf.reshape(products, [1, tf.shape(terms)[1], tf.shape(terms)[2], _TERMS**2])
 
-    products = tf.reduce_sum(each_frame(_products, features, radar, weights), 0)
-    gram, moments, errors = products[:_BASIS, :_BASIS], products[:_BASIS, _BASIS:], products[_BASIS:, _BASIS:]
+
+def solve_ridge(
+    sums: tf.Tensor, parallax: tf.Tensor, correlation: tf.Tensor, prior_strength: tf.Tensor
+) -> tuple[Fit, tf.Tensor]:
+    """Solve for each cell from the `ridge_sums` of its region. Also returns the error of the network's estimates."""
+    _, rows, columns, _ = tf.unstack(tf.shape(sums), 4)
+    products = tf.reshape(region_sums(sums), [1, rows, columns, _TERMS, _TERMS])
+    pixels = products[..., _BASIS - 1 : _BASIS, _BASIS - 1 : _BASIS]  # The last basis function is 1.
+    products /= tf.maximum(tf.stop_gradient(pixels), _ENOUGH_PIXELS)
+    basis, errors = slice(_BASIS), slice(_BASIS, _BASIS + TARGETS)
+    gram, moments, squares = products[..., basis, basis], products[..., basis, errors], products[..., errors, errors]
     penalty = prior_strength + _ROUNDING * tf.linalg.diag_part(gram)
     coefficients = tf.linalg.cholesky_solve(tf.linalg.cholesky(gram + tf.linalg.diag(penalty)), moments)
 
-    echo = tf.reduce_sum(weights * radar**2)
-    left = tf.stop_gradient(errors[0, 0] - tf.reduce_sum(coefficients[:, 0] * moments[:, 0]))
-    unexplained = (tf.nn.relu(left) + 0.003 * _USUAL_UNEXPLAINED) / (echo + 0.003)
-    fit = Fit(parallax, coefficients, correlation, tf.minimum(unexplained, 1), echo / (echo + 0.03))
-    return fit, tf.linalg.trace(errors)
+    echo = tf.stop_gradient(products[..., -1, -1:])
+    left = tf.stop_gradient(squares[..., 0, :1] - tf.reduce_sum(coefficients * moments, -2)[..., :1])
+    unexplained = tf.minimum((tf.nn.relu(left) + 0.003 * _USUAL_UNEXPLAINED) / (echo + 0.003), 1)
+    coefficients = tf.reshape(coefficients, [1, rows, columns, _BASIS * TARGETS])
+    return Fit(parallax, coefficients, correlation, unexplained, echo / (echo + 0.03)), tf.linalg.trace(squares)
 
 
 def adapted_estimates(features: tf.Tensor, fit: Fit) -> tf.Tensor:
     """Return the (N, H, W, TARGETS) estimates for this event, from the network's (N, H, W, FEATURES) outputs."""
-    return features[..., :TARGETS] + tf.einsum("nhwb,bt->nhwt", _basis(features), fit.coefficients)
+    basis = _basis(features)
 
+    def by_one_matrix() -> tf.Tensor:
+        return tf.einsum("nhwb,bt->nhwt", basis, tf.reshape(fit.coefficients, [_BASIS, TARGETS]))
 
-def _products(features: tf.Tensor, radar: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """Each frame's weighted sums of products, among the basis functions and the errors that they are to explain."""
-    targets = tf.concat([radar, 2 * tf.nn.relu(radar - _CORE)], -1)
-    columns = tf.concat([_basis(features), targets - features[..., :TARGETS]], -1) * tf.sqrt(weights)
-    columns = tf.reshape(columns, [tf.shape(columns)[0], -1, _BASIS + TARGETS])
-    return tf.matmul(columns, columns, transpose_a=True)
+    def by_each_pixel_s_own() -> tf.Tensor:
+        matrices = at_pixels(fit.coefficients, features)
+        return tf.stack([tf.reduce_sum(basis * matrices[..., target::TARGETS], -1) for target in range(TARGETS)], -1)
+
+    if fit.coefficients.shape[1:3] == (1, 1):
+        return features[..., :TARGETS] + by_one_matrix()
+    is_one_cell = tf.size(fit.coefficients) == _BASIS * TARGETS
+    return features[..., :TARGETS] + tf.cond(is_one_cell, by_one_matrix, by_each_pixel_s_own)
 
 
 def _basis(features: tf.Tensor) -> tf.Tensor:

@@ -1,15 +1,18 @@
 """The recommended model on frames in stored units: adapting, predicting, and preparing an episode to train on."""
 
+import functools
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES
-from sevir_tf.methods.advection import CELL_KM
-from sevir_tf.methods.blending import Adaptation, Outage, Satellite
+from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES, is_infrared
+from sevir_tf.methods.advection import CELL_KM, reach_km
+from sevir_tf.methods.blending import Adaptation, Outage, Satellite, prior_strength
+from sevir_tf.methods.filters import one_by_one
 from sevir_tf.methods.lead_time import Clouds, estimate_lead, follow_clouds
 from sevir_tf.methods.objectives import GENERATOR
-from sevir_tf.methods.ridge import RADAR_UNIT, one_by_one
+from sevir_tf.methods.ridge import RADAR_UNIT, Fit
+from sevir_tf.methods.tiles import Tile, in_tiles
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.network import Tensors, restore
 from sevir_tf.runs.checkpoints import State
@@ -17,11 +20,9 @@ from sevir_tf.settings.model import ModelConfig
 from sevir_tf.translator import regime
 from sevir_tf.translator.extrapolation import measured
 from sevir_tf.translator.inference import Inference
+from sevir_tf.translator.local_fit import MARGIN_KM, fit_scene
 from sevir_tf.translator.moved_radar import RadarMemory, coarse_radar, move_radar, remember_radar
 from sevir_tf.translator.preprocessing import Preprocessing, Stored
-
-_IR107 = slice(1, 2)
-"""Its place among the channels of `satellite_input`."""
 
 
 class Parameters(NamedTuple):
@@ -34,6 +35,8 @@ class Parameters(NamedTuple):
 class BlendingInference(Inference):
     """Adapting leaves the weights as they are, and replaces all that an earlier adaptation found."""
 
+    takes_any_size = True
+
     def __init__(self, config: ModelConfig, compute: ComputeOptions) -> None:
         self._config, self._model = config, regime.build_blending(config, compute)
         self.network = self._model.networks[GENERATOR]
@@ -44,6 +47,7 @@ class BlendingInference(Inference):
         weights = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._model.weights()[GENERATOR])
         parameters = Parameters(weights, *tf.nest.map_structure(_of_any_size, _unadapted()))
         self._adapt_graph = tf.function(self._adapt, [weights, frames], autograph=False)
+        self._features_graph = tf.function(self._features, [weights, frames], autograph=False)
         query = {name: spec for name, spec in frames.items() if name != "vil"}
         self._predict_graph = tf.function(self._predict, [parameters, query], autograph=False)
 
@@ -58,23 +62,46 @@ class BlendingInference(Inference):
         return self._predict_graph(parameters, frames)
 
     def _adapt(self, weights: Tensors, support: Stored) -> tuple[Adaptation, RadarMemory, Clouds]:
-        satellite = satellite_input(self._config, support)
-        adaptation, _ = self._model.adapt(weights, satellite, *coarse_radar(support["vil"]), one_by_one)
-        clouds = follow_clouds(satellite.images[..., _IR107], satellite.valid, satellite.minutes)
-        radar = remember_radar(support["vil"], support["minutes"]) if self._config.last_radar else RadarMemory.empty()
+        # The three parts run one after another, so that their memory does not add up.
+        minutes = support["minutes"]
+        infrared = one_by_one(self._infrared, support["ir069"], support["ir107"], dtypes=(tf.float32, tf.float32))
+        clouds = follow_clouds(*infrared, minutes)
+        with tf.control_dependencies(clouds):
+            radar = remember_radar(support["vil"], minutes) if self._config.last_radar else RadarMemory.empty()
+        with tf.control_dependencies(radar):
+            adaptation = fit_scene(functools.partial(self._features_graph, weights), prior_strength(weights), support)
         return adaptation, radar, clouds
 
-    def _predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
+    def _features(self, weights: Tensors, frames: Stored) -> tuple[tf.Tensor, tf.Tensor]:
         satellite = satellite_input(self._config, frames)
-        given, untimed = satellite.minutes, tf.math.is_nan(satellite.minutes)
+        return self._model.features(weights, satellite.images), satellite.valid
+
+    def _infrared(self, ir069: tf.Tensor, ir107: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        z_scores, has_ir107 = Preprocessing(self._config.z_scores).z_score(ir107, "ir107")
+        return z_scores, tf.cast(has_ir107 & is_infrared(ir069), tf.float32)
+
+    def _predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
+        weights, (fit, reference), radar, clouds = parameters
+        given, untimed = frames["minutes"], tf.math.is_nan(frames["minutes"])
 
         def with_estimates() -> tf.Tensor:
-            leads = estimate_lead(parameters.clouds, satellite.images[..., _IR107], satellite.valid)
-            return tf.where(untimed, leads, given)
+            return tf.where(untimed, estimate_lead(clouds, *self._infrared(frames["ir069"], frames["ir107"])), given)
 
-        satellite = satellite._replace(minutes=tf.cond(tf.reduce_any(untimed), with_estimates, lambda: given))
-        moved = move_radar(parameters.radar, satellite)
-        return RADAR_UNIT * self._model.predict(parameters.weights, parameters.adaptation, satellite, moved)
+        minutes = tf.cond(tf.reduce_any(untimed), with_estimates, lambda: given)
+        reach = reach_km(radar.velocity, tf.reduce_max(minutes) - reference.minutes[0])
+
+        def of_tile(tile: Tile) -> tf.Tensor:
+            # What is remembered comes from upwind, so it is cut with a wider margin, and counts as the whole scene.
+            upwind = tile.widened(reach)
+            corners = tf.ones_like(minutes)[:, None] * tf.cast(tile.within(upwind).start, tf.float32)
+            images = {name: tile.cut(frames[name]) for name in SATELLITE_TYPES}
+            satellite = satellite_input(self._config, {**images, "minutes": minutes}, corners)
+            memory = RadarMemory(*map(upwind.cut, radar))._replace(restlessness=tile.cut(radar.restlessness))
+            earlier = reference._replace(images=upwind.cut(reference.images), valid=upwind.cut(reference.valid))
+            adaptation = Adaptation(Fit(*map(tile.cut, fit)), earlier)
+            return RADAR_UNIT * self._model.predict(weights, adaptation, satellite, move_radar(memory, satellite))
+
+        return in_tiles(of_tile, PIXEL_KM["ir107"] * tf.shape(frames["ir107"])[1:3], MARGIN_KM, tf.float32)
 
 
 def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | None = None) -> Satellite:
@@ -100,6 +127,8 @@ def prepare_outage(config: ModelConfig, crop: int | None, drawn: dict[str, Store
     """Crop an episode of `draw_outage`. Motion is taken from whole frames, as it is when the model is used."""
     support, query, choices = drawn["support"], drawn["query"], drawn["choices"]
     memory = remember_radar(support["vil"], support["minutes"])
+    # The crops of an episode count as one region.
+    memory = memory._replace(restlessness=tf.reduce_mean(memory.restlessness, [1, 2], keepdims=True))
     scene_km = support["vil"].shape[1]
     crop_km = crop * PIXEL_KM["ir107"] if crop else scene_km
 

@@ -9,33 +9,40 @@ from numpy.typing import ArrayLike, NDArray
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import has_radar
 from sevir_tf.methods.advection import Window, advect, trace_back
+from sevir_tf.methods.filters import one_by_one, pool_valid
 from sevir_tf.methods.motion import MOTION_FRAMES, estimate_motion, latest_frames
 
 _NOISE_CODES = 50.0
+_MOTION_KM = 2
 
 
 class LatestRadar(NamedTuple):
     """What the support frames say about the radar at minute 0. The images are (1, H, W, 1)."""
 
-    velocity: tf.Tensor
-    """The echoes' motion, as `estimate_motion` returns it."""
     codes: tf.Tensor
     """Each pixel's latest measurement, carried along to minute 0, and 0 where there is none."""
     known: tf.Tensor
     """1 where there is such a measurement, and 0 elsewhere."""
     age: tf.Tensor
     """The minutes since it was made."""
-    followed: tf.Tensor
-    """The indices of the frames that the motion was taken from."""
 
 
-def latest_radar(vil: tf.Tensor, minutes: tf.Tensor) -> LatestRadar:
+def echo_motion(vil: tf.Tensor, minutes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return the motion in (S, H, W, 1) VIL codes at (S,) increasing `minutes`, and the frames that it came from."""
+    chosen = latest_frames(_coverage(vil), MOTION_FRAMES)
+    excess = tf.shape(vil)[1:3] % _MOTION_KM
+
+    def coarse(frame: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        even = tf.pad(vil[frame[0]][None], [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]], "SYMMETRIC")
+        return pool_valid(*measured(even), _MOTION_KM)
+
+    recent = one_by_one(coarse, chosen, dtypes=(tf.float32, tf.float32))
+    return estimate_motion(*recent, tf.gather(minutes, chosen), _MOTION_KM, _NOISE_CODES), chosen
+
+
+def latest_radar(vil: tf.Tensor, minutes: tf.Tensor, velocity: tf.Tensor) -> LatestRadar:
     """Summarise (S, H, W, 1) VIL codes, which may be missing anywhere, at (S,) increasing `minutes` of at most 0."""
-    coverage = tf.reduce_sum(tf.cast(has_radar(vil), tf.int32), [1, 2, 3])
-    chosen = latest_frames(coverage, MOTION_FRAMES)
-    recent, recent_minutes = measured(tf.gather(vil, chosen)), tf.gather(minutes, chosen)
-    velocity = estimate_motion(*recent, recent_minutes, PIXEL_KM["vil"], _NOISE_CODES)
-    window, frames = Window.of(vil, PIXEL_KM["vil"]), tf.where(coverage > 0)[:, 0]
+    window, frames = Window.of(vil, PIXEL_KM["vil"]), tf.where(_coverage(vil) > 0)[:, 0]
 
     def unfinished(remaining: tf.Tensor, latest: LatestRadar) -> tf.Tensor:
         return (remaining > 0) & (tf.reduce_min(latest.known) < 1)
@@ -51,7 +58,7 @@ def latest_radar(vil: tf.Tensor, minutes: tf.Tensor) -> LatestRadar:
         return remaining - 1, tf.nest.map_structure(lambda now, old: tf.ensure_shape(now, old.shape), filled, latest)
 
     nothing = tf.zeros_like(vil[0], tf.float32)[None]
-    start = tf.size(frames), LatestRadar(velocity, nothing, nothing, nothing, chosen)
+    start = tf.size(frames), LatestRadar(nothing, nothing, nothing)
     latest: LatestRadar = tf.while_loop(unfinished, fill_in, start, parallel_iterations=1)[1]
     return latest
 
@@ -77,8 +84,14 @@ def extrapolate(support_vil: ArrayLike, support_minutes: ArrayLike, lead_minutes
     return np.asarray(_extrapolate(*arrays))
 
 
+def _coverage(vil: tf.Tensor) -> tf.Tensor:
+    """Count the measured pixels of each frame."""
+    return one_by_one(lambda frame: tf.reduce_sum(tf.cast(has_radar(frame), tf.int32), [1, 2, 3]), vil, dtypes=tf.int32)
+
+
 def _move_latest_radar(vil: tf.Tensor, minutes: tf.Tensor, leads: tf.Tensor) -> tf.Tensor:
-    latest = latest_radar(vil, minutes)
+    velocity, _ = echo_motion(vil, minutes)
+    latest = latest_radar(vil, minutes, velocity)
     window = Window.of(vil, PIXEL_KM["vil"])
 
     def move(displacement: tf.Tensor) -> tf.Tensor:
@@ -86,7 +99,7 @@ def _move_latest_radar(vil: tf.Tensor, minutes: tf.Tensor, leads: tf.Tensor) -> 
         return tf.where(share > 0.5, moved, 0.0)[0]
 
     # One frame at a time stays in the processor's cache.
-    return tf.map_fn(move, trace_back(latest.velocity, leads), parallel_iterations=1)
+    return tf.map_fn(move, trace_back(velocity, leads), parallel_iterations=1)
 
 
 _extrapolate = tf.function(

@@ -12,9 +12,6 @@ from sevir_tf.data.channels import PIXEL_KM, Arrays
 from sevir_tf.data.scene import Scene
 from sevir_tf.errors import UserError
 
-SIZE_STEP = 16
-"""The networks halve a frame four times, so its infrared height and width must be multiples of this."""
-
 
 class Given(NamedTuple):
     images: Arrays
@@ -77,13 +74,13 @@ def _as_images(name: str, values: Any) -> NDArray[Any]:
 
 def _check_shapes(images: Arrays) -> None:
     _, height, width, _ = shape = images["ir107"].shape
-    if height % SIZE_STEP or width % SIZE_STEP or not height * width:
-        raise UserError(
-            f"ir107 has the shape {shape}. Give (frames, height, width, 1), with sides that {SIZE_STEP} divides."
-        )
+    if not height * width:
+        raise UserError(f"ir107 has the shape {shape}, which holds no pixel. Give (frames, height, width, 1).")
     for name, array in images.items():
-        rows, columns = (side * PIXEL_KM["ir107"] // PIXEL_KM[name] for side in (height, width))
-        if array.shape[1:3] != (rows, columns):
+        # A lightning pixel may hang over the edge, or be left off.
+        exact = np.array([height, width]) * PIXEL_KM["ir107"] / PIXEL_KM[name]
+        if (np.abs(array.shape[1:3] - exact) >= 1).any():
+            rows, columns = np.ceil(exact).astype(int)
             raise UserError(
                 f"{name} has the shape {array.shape}. Give (frames, {rows}, {columns}, 1), which covers the same "
                 f"ground as ir107 in pixels of {PIXEL_KM[name]} km."

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
-from sevir_tf.data.channels import INFRARED_RANGE, is_infrared
+from sevir_tf.data.channels import INFRARED_RANGE, PIXEL_KM, is_infrared
 from sevir_tf.data.vil import MAX_VIL, MISSING_VIL, has_radar
+from sevir_tf.methods.tiles import STEP_KM
 from sevir_tf.translator.preprocessing import Stored
 
 DIVERGED = (
     "The prediction is not finite or far out of range: adapting or training has diverged. Lower --inner_lr or --lr."
 )
 
-_PIXELS = [1, 2, 3]
 _KELVIN, _CELSIUS = (150, 350), (-130, 80)
 """Read as 0.01 °C, both lie near freezing. Water vapour is colder than that over most of any frame."""
 _CENTIKELVIN = (15_000, 35_000)
@@ -35,10 +35,23 @@ def wrong_unit(frames: Stored) -> tf.Tensor:
     Args:
         frames: float32 tensors of (frames, height, width, 1) by image type, with or without `vil`.
     """
-    message = tf.constant("")
-    for is_wrong, problem in reversed(list(_unit_checks(frames))):
-        message = tf.where(tf.reduce_any(is_wrong), problem, message)
-    return message
+
+    def of_frame(frame: Stored) -> tf.Tensor:
+        message = tf.constant("")
+        for is_wrong, problem in reversed(list(_unit_checks(frame))):
+            message = tf.where(is_wrong, problem, message)
+        return message
+
+    # One frame at a time, so that a large map needs little memory.
+    messages = tf.map_fn(of_frame, dict(frames), fn_output_signature=tf.string, parallel_iterations=1)
+    return tf.strings.reduce_join(tf.boolean_mask(messages, messages != "")[:1])
+
+
+def padded(images: tf.Tensor, name: str, infrared_size: tf.Tensor) -> tf.Tensor:
+    """Extend one image type to the north and east with missing values, to sides that every network can halve."""
+    sides_km = STEP_KM * -(-infrared_size * PIXEL_KM["ir107"] // STEP_KM)
+    lacking = sides_km // PIXEL_KM[name] - tf.shape(images)[1:3]
+    return tf.pad(images, [[0, 0], [0, lacking[0]], [0, lacking[1]], [0, 0]], constant_values=float("nan"))
 
 
 def has_satellite(frames: Stored) -> tf.Tensor:
@@ -50,26 +63,32 @@ def has_satellite(frames: Stored) -> tf.Tensor:
 
 def frames_with_radar(support: Stored) -> Stored:
     """Leave out the support frames that have no valid radar at all."""
-    keep = tf.reduce_any(has_radar(support["vil"]), _PIXELS)
-    return {name: tf.boolean_mask(values, keep) for name, values in support.items()}
+    keep = tf.map_fn(lambda vil: tf.reduce_any(has_radar(vil)), support["vil"], fn_output_signature=tf.bool)
+    return tf.cond(
+        tf.reduce_all(keep),
+        lambda: dict(support),
+        lambda: {name: tf.boolean_mask(values, keep) for name, values in support.items()},
+    )
 
 
 def finish(codes: tf.Tensor, frames: Stored) -> tuple[tf.Tensor, tf.Tensor]:
-    """Turn a model's raw VIL codes for `frames` into what its user gets.
+    """Turn a model's raw VIL codes for the `padded` form of `frames` into what its user gets.
 
     Returns:
         The codes clipped to 0..254, with NaN where the satellite is missing, and whether the model has diverged.
         Clipping would make a diverged model's output look like a clear sky.
     """
+    size = 2 * tf.shape(frames["ir107"])[1:3]
+    codes = codes[:, : size[0], : size[1]]
     clipped = tf.clip_by_value(codes, 0, MAX_VIL)
-    in_range = tf.reduce_mean(tf.abs(codes - clipped), _PIXELS) <= MAX_VIL  # False for NaN too.
+    in_range = tf.reduce_mean(tf.abs(codes - clipped), [1, 2, 3]) <= MAX_VIL  # False for NaN too.
     is_whole = tf.reduce_all(is_infrared(frames["ir069"]) & is_infrared(frames["ir107"]))
     marked = tf.cond(is_whole, lambda: clipped, lambda: tf.where(has_satellite(frames), clipped, float("nan")))
     return marked, ~tf.reduce_all(in_range)
 
 
 def _unit_checks(frames: Stored) -> Iterator[tuple[tf.Tensor, str]]:
-    """Yield, for each mistake, the frames that show it and its message."""
+    """Yield, for each mistake, whether one frame shows it, and its message."""
     vapour, window = frames["ir069"], frames["ir107"]
     for name in ("ir069", "ir107"):
         coldest, warmest = _extremes(frames[name], frames[name] >= INFRARED_RANGE[0])
@@ -104,10 +123,10 @@ def _unit_checks(frames: Stored) -> Iterator[tuple[tf.Tensor, str]]:
 
 
 def _radar_checks(vil: tf.Tensor) -> Iterator[tuple[tf.Tensor, str]]:
-    yield tf.reduce_any(vil > MISSING_VIL, _PIXELS), f"vil has values above 255. {_RADAR_UNIT}"
+    yield tf.reduce_any(vil > MISSING_VIL), f"vil has values above 255. {_RADAR_UNIT}"
     wet = has_radar(vil) & (vil > 0)
     small_fractions = (vil < _LIGHT_KG_PER_M2) & (vil != tf.round(vil))
-    has_no_cores = ~tf.reduce_any(wet & (vil > _HEAVIEST_KG_PER_M2), _PIXELS)
+    has_no_cores = ~tf.reduce_any(wet & (vil > _HEAVIEST_KG_PER_M2))
     yield (
         _is_most(small_fractions, among=wet) & has_no_cores,
         f"vil is mostly small fractions: it seems to be in kg/m², or scaled. {_RADAR_UNIT} "
@@ -116,9 +135,9 @@ def _radar_checks(vil: tf.Tensor) -> Iterator[tuple[tf.Tensor, str]]:
 
 
 def _extremes(images: tf.Tensor, valid: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Return each frame's lowest and highest valid value. Without any, the lowest is above the highest."""
+    """Return the lowest and highest valid value. Without any, the lowest is above the highest."""
     inf = float("inf")
-    return tf.reduce_min(tf.where(valid, images, inf), _PIXELS), tf.reduce_max(tf.where(valid, images, -inf), _PIXELS)
+    return tf.reduce_min(tf.where(valid, images, inf)), tf.reduce_max(tf.where(valid, images, -inf))
 
 
 def _lie_within(lowest: tf.Tensor, highest: tf.Tensor, limits: tuple[int, int]) -> tf.Tensor:
@@ -126,4 +145,4 @@ def _lie_within(lowest: tf.Tensor, highest: tf.Tensor, limits: tuple[int, int]) 
 
 
 def _is_most(pixels: tf.Tensor, among: tf.Tensor) -> tf.Tensor:
-    return 2 * tf.math.count_nonzero(pixels & among, _PIXELS) > tf.math.count_nonzero(among, _PIXELS)
+    return 2 * tf.math.count_nonzero(pixels & among) > tf.math.count_nonzero(among)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from sevir_tf.data.channels import PIXEL_KM
-from sevir_tf.methods.advection import Window, advect, trace_back
+from sevir_tf.methods.advection import Window, advect, reach_km, trace_back
 from sevir_tf.methods.blending import MovedRadar, Satellite
 from sevir_tf.methods.filters import pool_valid, upsample
+from sevir_tf.methods.regions import at_pixels, cell_size, cell_sums, region_sums
 from sevir_tf.methods.ridge import RADAR_UNIT
-from sevir_tf.translator.extrapolation import latest_radar, measured
+from sevir_tf.methods.tiles import Tile, in_tiles
+from sevir_tf.translator.extrapolation import LatestRadar, echo_motion, latest_radar, measured
 
 _FINE_KM, _COARSE_KM = PIXEL_KM["vil"], PIXEL_KM["ir107"]
 _TREND_MINUTES = 20.0
@@ -27,30 +29,38 @@ class RadarMemory(NamedTuple):
     """At 2 km, the channels `age`, `trend` and `trend_known`."""
     history_known: tf.Tensor
     restlessness: tf.Tensor
+    """It has a value for each cell of `methods.regions`."""
 
     @classmethod
     def empty(cls) -> "RadarMemory":
         nothing = tf.zeros([1, 1, 1, 1])
-        return cls(tf.zeros([1, 1, 1, 2]), nothing, nothing, tf.zeros([1, 1, 1, 3]), nothing, tf.zeros([]))
+        return cls(tf.zeros([1, 1, 1, 2]), nothing, nothing, tf.zeros([1, 1, 1, 3]), nothing, nothing)
 
 
 def remember_radar(vil: tf.Tensor, minutes: tf.Tensor) -> RadarMemory:
     """Summarise (S, H, W, 1) VIL codes, which may be missing anywhere, at (S,) increasing `minutes` of at most 0."""
-    latest = latest_radar(vil, minutes)
+    velocity, followed = echo_motion(vil, minutes)
+
+    def of_tile(tile: Tile) -> LatestRadar:
+        return latest_radar(tile.cut(vil), minutes, tile.cut(velocity))
+
+    latest = in_tiles(of_tile, tf.shape(vil)[1:3], reach_km(velocity, -minutes[0]), LatestRadar(*[tf.float32] * 3))
+    latest = LatestRadar(*(tf.ensure_shape(each, [1, *vil.shape[1:]]) for each in latest))
     radar = latest.codes / RADAR_UNIT
     (now, known), (age, _) = (pool_valid(each, latest.known, _COARSE_KM) for each in (radar, latest.age))
 
     # With a single frame this is that frame, and no time has passed in which to see a trend.
-    previous = latest.followed[-2:][0]
+    previous = followed[-2:][0]
     previous_age, window = -minutes[previous], Window.of(now, _COARSE_KM)
-    displacement = trace_back(latest.velocity, previous_age[None])
+    displacement = trace_back(velocity, previous_age[None])
     before, seen = advect(*coarse_radar(vil[previous][None]), displacement, window, window)
     interval = previous_age - age
     trend_known = seen * known * tf.cast(interval > 0.5, tf.float32)
     trend = trend_known * (now - before) * _TREND_MINUTES / tf.maximum(interval, 0.5)
-    restlessness = tf.sqrt(tf.reduce_sum(trend**2) / (tf.reduce_sum(trend_known * now**2) + 1)) * 5 / _TREND_MINUTES
+    change, echo = (region_sums(cell_sums(each, cell_size(now))) for each in (trend**2, trend_known * now**2))
+    restlessness = tf.sqrt(change / (echo + 1)) * 5 / _TREND_MINUTES
     history = tf.concat([age, trend, trend_known], -1)
-    return RadarMemory(latest.velocity, radar, latest.known, history, known, tf.minimum(restlessness, 1))
+    return RadarMemory(velocity, radar, latest.known, history, known, tf.minimum(restlessness, 1))
 
 
 def move_radar(memory: RadarMemory, frames: Satellite) -> MovedRadar:
@@ -65,8 +75,9 @@ def move_radar(memory: RadarMemory, frames: Satellite) -> MovedRadar:
     age, trend, trend_known = tf.split(history, 3, -1)
     # Unknown pixels hold 0, and the step down to them must not count as detail.
     detail = (sharp - tf.math.divide_no_nan(upsample(radar * known), upsample(known))) * sharp_known
+    restlessness = at_pixels(memory.restlessness, radar)
     age += frames.minutes[:, None, None, None]
-    return MovedRadar(memory.velocity, radar, detail, known, age, trend, trend_known, memory.restlessness)
+    return MovedRadar(memory.velocity, radar, detail, known, age, trend, trend_known, restlessness)
 
 
 def coarse_radar(vil: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

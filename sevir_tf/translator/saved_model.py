@@ -1,4 +1,4 @@
-"""A SavedModel that predicts and adapts with TensorFlow alone, on frames of SEVIR's size."""
+"""A SavedModel that predicts and adapts with TensorFlow alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -7,12 +7,12 @@ from typing import Any
 import tensorflow as tf
 
 from sevir_tf.data import sevir
-from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
+from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.translator import gate
 from sevir_tf.translator.families import build_inference
-from sevir_tf.translator.inference import Parameters, consecutive_minutes, graph
+from sevir_tf.translator.inference import Parameters, consecutive_minutes, frames_at_once, graph
 from sevir_tf.translator.preprocessing import Stored
 
 SIGNATURES = ("serving_default", "adapt_and_predict", "adapt_and_predict_episodes", "adapt_and_predict_timed")
@@ -28,7 +28,7 @@ def save(model: StoredModel, folder: Path) -> None:
     served = _Served(model)
     module = tf.Module()
     module.parameters = served.variables
-    query, support = _specs(SATELLITE_TYPES), _specs(IMAGE_TYPES, _SUPPORT)
+    query, support = served.specs(SATELLITE_TYPES), served.specs(IMAGE_TYPES, _SUPPORT)
     minutes = dict.fromkeys(["minutes", f"{_SUPPORT}minutes"], tf.TensorSpec([None]))
     functions: list[tuple[Callable[..., Any], Specs]] = [
         (served.zero_shot, query),
@@ -42,7 +42,7 @@ def save(model: StoredModel, folder: Path) -> None:
     }
     # Keras's TFSMLayer looks for an attribute of this name, and passes it one dictionary.
     module.serve = module.serving_default = graph(lambda frames: served.zero_shot(**frames))
-    for specs in (query, _specs(IMAGE_TYPES)):
+    for specs in (query, served.specs(IMAGE_TYPES)):
         module.serve.get_concrete_function(specs)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), signatures, options)
@@ -56,11 +56,16 @@ class _Served:
         # Traced once, for all the signatures that call them.
         self._zero_shot, self._adapted = graph(self._predict_zero_shot), graph(self._adapt_and_predict)
 
+    def specs(self, types: Sequence[str], prefix: str = "") -> Specs:
+        """Return the shapes of some image types, which are SEVIR's unless the model takes any."""
+        sides = dict.fromkeys(types) if self._inference.takes_any_size else sevir.SIZES
+        return {prefix + name: tf.TensorSpec([None, sides[name], sides[name], 1]) for name in types}
+
     def zero_shot(self, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"vil": self._zero_shot(_admit(inputs, SATELLITE_TYPES))}
+        return {"vil": self._zero_shot(self._admit(inputs, SATELLITE_TYPES))}
 
     def one_episode(self, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"vil": self._adapted(_admit(inputs, IMAGE_TYPES, _SUPPORT), _admit(inputs, SATELLITE_TYPES))}
+        return {"vil": self._adapted(self._admit(inputs, IMAGE_TYPES, _SUPPORT), self._admit(inputs, SATELLITE_TYPES))}
 
     def episodes(self, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         """Take one episode from each row, so that a server may join the requests of several callers."""
@@ -71,9 +76,28 @@ class _Served:
             tf.autograph.experimental.do_not_convert(lambda episode: self.one_episode(**episode)["vil"]),
             inputs,
             parallel_iterations=1,
-            fn_output_signature=_specs(["vil"])["vil"],
+            fn_output_signature=self.specs(["vil"])["vil"],
         )
         return {"vil": vil}
+
+    def _admit(self, inputs: Mapping[str, tf.Tensor], types: Sequence[str], prefix: str = "") -> Stored:
+        """Return the frames whose names have this `prefix`, with their `minutes`, once their shapes and units pass."""
+        size = _shape_of(inputs["ir107"])[1:3] if self._inference.takes_any_size else tf.fill([2], sevir.INPUT_SIZE)
+        frames = _of_right_shapes(inputs, types, prefix, size)
+        count = tf.shape(frames["lght"])[0]
+        untimed = consecutive_minutes(count) if prefix else tf.fill([count], float("nan"))
+        minutes = inputs.get(f"{prefix}minutes", untimed)
+        is_timed = tf.size(minutes) == count
+        if prefix:
+            is_timed &= tf.reduce_all(tf.math.is_finite(minutes))
+        problem = gate.wrong_unit(frames)
+        with _asserting(problem == "", problem), _asserting(is_timed, f"{prefix}minutes needs a time for each frame."):
+            return {name: tf.identity(values) for name, values in {**frames, "minutes": minutes}.items()}
+
+    def _padded(self, frames: Stored) -> Stored:
+        size, specs = tf.shape(frames["ir107"])[1:3], self.specs([name for name in IMAGE_TYPES if name in frames])
+        images = {name: gate.padded(frames[name], name, size) for name in specs}
+        return {**frames, **{name: tf.ensure_shape(images[name], spec.shape) for name, spec in specs.items()}}
 
     def _trained(self) -> Parameters:
         return tf.nest.pack_sequence_as(self._initial, [variable.read_value() for variable in self.variables])
@@ -87,7 +111,7 @@ class _Served:
             order = tf.argsort(support["minutes"], stable=True)
         support = {name: tf.gather(values, order) for name, values in support.items()}
         last = support["minutes"][-1]
-        usable = gate.frames_with_radar({**support, "minutes": support["minutes"] - last})
+        usable = gate.frames_with_radar({**self._padded(support), "minutes": support["minutes"] - last})
         trained = self._trained()
         adapted = tf.cond(
             tf.shape(usable["vil"])[0] > 0, lambda: self._inference.adapt(trained, usable), lambda: trained
@@ -97,23 +121,21 @@ class _Served:
 
     def _predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
         """Predict in batches, so that the memory for the network's layers does not grow with the number of frames."""
-        count, shape = tf.shape(frames["lght"])[0], _specs(["vil"])["vil"].shape
+        count, shape = tf.shape(frames["lght"])[0], self.specs(["vil"])["vil"].shape
+        size = tf.shape(frames["ir107"])[1:3]
+        step = frames_at_once(size, _FRAMES_AT_ONCE)
 
         def predict_next(start: tf.Tensor, batches: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
-            batch = {name: values[start : start + _FRAMES_AT_ONCE] for name, values in frames.items()}
-            vil, diverged = gate.finish(self._inference.predict(parameters, batch), batch)
+            batch = {name: values[start : start + step] for name, values in frames.items()}
+            vil, diverged = gate.finish(self._inference.predict(parameters, self._padded(batch)), batch)
             with _asserting(~diverged, gate.DIVERGED):
-                return start + _FRAMES_AT_ONCE, batches.write(batches.size(), vil)
+                return start + step, batches.write(batches.size(), vil)
 
         # It starts with an empty batch, so that no frames give no frames.
         batches = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False, element_shape=shape)
-        start: tuple[Any, Any] = 0, batches.write(0, tf.zeros([0, *shape[1:]]))
+        start: tuple[Any, Any] = 0, batches.write(0, tf.zeros([0, 2 * size[0], 2 * size[1], 1]))
         _, batches = tf.while_loop(lambda start, _: start < count, predict_next, start, parallel_iterations=1)
         return tf.ensure_shape(batches.concat(), shape)
-
-
-def _specs(types: Sequence[str], prefix: str = "") -> Specs:
-    return {prefix + name: tf.TensorSpec([None, sevir.SIZES[name], sevir.SIZES[name], 1]) for name in types}
 
 
 def _by_episode(specs: Specs) -> Specs:
@@ -125,30 +147,26 @@ def _asserting(condition: tf.Tensor, *message: Any) -> Any:
     return tf.control_dependencies([tf.Assert(condition, list(message), summarize=5)])
 
 
-def _admit(inputs: Mapping[str, tf.Tensor], types: Sequence[str], prefix: str = "") -> Stored:
-    """Return the frames whose names have this `prefix`, with their `minutes`, once their shapes and units pass."""
-    frames = _of_right_shapes(inputs, types, prefix)
-    count = tf.shape(frames["lght"])[0]
-    minutes = inputs.get(f"{prefix}minutes", consecutive_minutes(count) if prefix else tf.fill([count], float("nan")))
-    is_timed = tf.size(minutes) == count
-    if prefix:
-        is_timed &= tf.reduce_all(tf.math.is_finite(minutes))
-    problem = gate.wrong_unit(frames)
-    with _asserting(problem == "", problem), _asserting(is_timed, f"{prefix}minutes must have a time for each frame."):
-        return {name: tf.identity(values) for name, values in {**frames, "minutes": minutes}.items()}
+def _shape_of(images: tf.Tensor) -> tf.Tensor:
+    """Return the first five sides that `images` really has, with 0 for those that it lacks.
+
+    A signature does not enforce its shapes on every caller, and the network would accept some wrong ones.
+    """
+    return tf.concat([tf.shape(tf.raw_ops.PlaceholderWithDefault(input=images, shape=None)), [0] * 5], 0)[:5]
 
 
-def _of_right_shapes(inputs: Mapping[str, tf.Tensor], types: Sequence[str], prefix: str) -> Stored:
-    """A signature does not enforce its shapes on every caller, and the network would accept some wrong ones."""
+def _of_right_shapes(inputs: Mapping[str, tf.Tensor], types: Sequence[str], prefix: str, size: tf.Tensor) -> Stored:
+    """Return the frames once they cover the ground of infrared frames of this (2,) `size`, equally often."""
     names = ", ".join(prefix + name for name in types)
-    frames = {name: tf.raw_ops.PlaceholderWithDefault(input=inputs[prefix + name], shape=None) for name in types}
-    count = tf.shape(frames[types[0]])[:1]
-    checks = []
-    for name, images in frames.items():
-        size = sevir.SIZES[name]
-        shape = tf.shape(images)
-        padded, expected = tf.concat([shape, [0] * 5], 0)[:5], tf.concat([count, [size, size, 1, 0]], 0)
-        problem = f"{prefix}{name} must be (frames, {size}, {size}, 1), with equally many frames in {names}. It is"
-        checks.append(tf.Assert(tf.reduce_all(tf.equal(padded, expected)), [problem, shape], summarize=5))
+    count, checks = _shape_of(inputs[prefix + types[0]])[:1], []
+    for name in types:
+        shape, sides_km = _shape_of(inputs[prefix + name]), size * PIXEL_KM["ir107"]
+        # A lightning pixel may hang over the edge, or be left off.
+        least, most = (
+            tf.concat([count, sides, [1, 0]], 0)
+            for sides in (sides_km // PIXEL_KM[name], -(-sides_km // PIXEL_KM[name]))
+        )
+        problem = [f"{prefix}{name} must be", most[:4], f"with equally many frames in {names}. It is", shape[:4]]
+        checks.append(tf.Assert(tf.reduce_all((least <= shape) & (shape <= most)), problem, summarize=5))
     with tf.control_dependencies(checks):
         return {name: tf.identity(inputs[prefix + name]) for name in types}

@@ -1,6 +1,7 @@
 """The trained model as Python users hold it: satellite frames in, radar out, all in SEVIR's stored units."""
 
 import copy
+import sys
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES, Arrays
 from sevir_tf.errors import DivergedError, UserError
@@ -20,12 +22,15 @@ from sevir_tf.settings.model import ModelConfig
 from sevir_tf.translator import gate
 from sevir_tf.translator.families import build_inference
 from sevir_tf.translator.frames import in_order_of_time, read_frames
-from sevir_tf.translator.inference import Parameters, consecutive_minutes
+from sevir_tf.translator.inference import Parameters, consecutive_minutes, frames_at_once
 from sevir_tf.translator.preprocessing import Stored
 
 _MINUTE = np.timedelta64(1, "m")
-_wrong_unit, _finish = (
-    tf.function(each, autograph=False, reduce_retracing=True) for each in (gate.wrong_unit, gate.finish)
+_LARGE_MAP_PIXELS = 1_000_000
+"""From this many infrared pixels on, the work takes long enough to show its progress."""
+_wrong_unit, _with_radar, _finish = (
+    tf.function(each, autograph=False, reduce_retracing=True)
+    for each in (gate.wrong_unit, gate.frames_with_radar, gate.finish)
 )
 
 
@@ -33,7 +38,8 @@ class Translator:
     """A trained model, as `sevir_tf.load` and `sevir_tf.train` return it.
 
     It takes frames as a `Scene`, or as a dictionary of arrays or tensors of (frames, height, width, 1), with or without
-    the last axis, and with row 0 in the south. xarray's arrays are read by their labels instead.
+    the last axis, of any size, and with row 0 in the south.
+    xarray's arrays are read by their labels instead.
 
     - `ir069` and `ir107` are brightness temperatures in 0.01 °C, in pixels of 2 km.
     - `lght` is the number of flashes in pixels of 8 km, so it has a quarter of the infrared's height and width.
@@ -53,6 +59,7 @@ class Translator:
         self._state, self._inference = state, build_inference(config, compute)
         self._parameters = self._inference.parameters(state)
         self._last_support_time: np.datetime64 | None = None
+        self._support_size: tuple[int, ...] | None = None
 
     @classmethod
     def of(cls, model: StoredModel, compute: ComputeOptions) -> Self:
@@ -86,12 +93,19 @@ class Translator:
         given = read_frames(frames, SATELLITE_TYPES)
         minutes = self._lead_minutes(given.utc, given.frame_count)
         _, height, width, _ = given.images["ir107"].shape
+        if self._support_size not in (None, (height, width)):
+            raise UserError(
+                f"ir107 has {(height, width)} pixels, and had {self._support_size} in the support frames. "
+                "Give frames of the same ground."
+            )
         vil = np.empty((given.frame_count, 2 * height, 2 * width, 1), np.float32)
-        for start in range(0, given.frame_count, batch_size):
+        batch_size = int(frames_at_once([height, width], min(batch_size, max(len(vil), 1))))
+        for start in tqdm(range(0, len(vil), batch_size), "Predicting", disable=height * width <= _LARGE_MAP_PIXELS):
             rows = slice(start, start + batch_size)
             batch = _admit({name: images[rows] for name, images in given.images.items()})
             codes = self._inference.predict(self._parameters, {**batch, "minutes": tf.constant(minutes[rows])})
-            vil[rows], diverged = _finish(codes, batch)
+            infrared = {name: batch[name][:, :height, :width] for name in ("ir069", "ir107")}
+            vil[rows], diverged = _finish(codes, infrared)
             if diverged:
                 raise DivergedError(gate.DIVERGED)
         if given.labelled is None:
@@ -114,11 +128,13 @@ class Translator:
             last_time, minutes = None, consecutive_minutes(given.frame_count)
         else:
             last_time, minutes = given.utc[-1], tf.constant((given.utc - given.utc[-1]) / _MINUTE, tf.float32)
-        usable = gate.frames_with_radar({**_admit(given.images), "minutes": minutes})
+        usable = _with_radar({**_admit(given.images), "minutes": minutes})
         if not len(usable["vil"]):
             return self
+        if given.images["ir107"][0].size > _LARGE_MAP_PIXELS:
+            tqdm.write(f"Adapting to {len(usable['vil'])} frames of a large map.", sys.stderr)
         adapted = self._with(self._inference.adapt(self._parameters, usable))
-        adapted._last_support_time = last_time
+        adapted._last_support_time, adapted._support_size = last_time, given.images["ir107"].shape[1:3]
         return adapted
 
     def with_state(self, state: State) -> Self:
@@ -145,7 +161,11 @@ class Translator:
 
 
 def _admit(images: Arrays) -> Stored:
-    frames = {name: tf.constant(array.astype(np.float32, copy=False)) for name, array in images.items()}
+    size = tf.constant(images["ir107"].shape[1:3])
+    frames = {
+        name: gate.padded(tf.constant(array.astype(np.float32, copy=False)), name, size)
+        for name, array in images.items()
+    }
     if problem := _wrong_unit(frames).numpy():
         raise UserError(problem.decode())
     return frames

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter
 
 from sevir_tf.methods.filters import upsample
 from sevir_tf.methods.parallax import shift
-from sevir_tf.methods.ridge import adapted_estimates, all_at_once, fit_support, one_by_one
+from sevir_tf.methods.ridge import adapted_estimates, fit_support
 from sevir_tf.networks.blending import FEATURES
 
 MINUTES = np.array([-10.0, -5.0, 0.0])
@@ -22,12 +22,12 @@ def radar_of(features):
     return np.roll(1.5 * features[..., :1].clip(0) + 0.3 * features[..., 5:6], (2, -3), (1, 2))
 
 
-def fit(features, radar, valid=None, each_frame=all_at_once, strength=1e-5):
+def fit(features, radar, valid=None, strength=1e-5):
     valid = np.ones_like(radar) if valid is None else valid
     tensors = [
         tf.convert_to_tensor(each, tf.float64) for each in (features[:3], radar[:3], valid[:3], MINUTES, strength)
     ]
-    return fit_support(*tensors, each_frame)[0]
+    return fit_support(*tensors)[0]
 
 
 def error_of(features, radar, fitted):
@@ -38,7 +38,7 @@ def error_of(features, radar, fitted):
 def test_it_finds_the_parallax_and_the_gain_of_an_event(features):
     radar = radar_of(features)
     fitted = fit(features, radar)
-    assert fitted.parallax.numpy().tolist() == [2, -3]
+    assert np.ravel(fitted.parallax).tolist() == [2, -3]
     assert error_of(features, radar, fitted) < 0.01 * np.mean((features[..., :1] - radar) ** 2)
     assert fitted.unexplained < 0.1 < 0.7 < fitted.correlation
 
@@ -53,9 +53,8 @@ def test_a_frame_without_valid_pixels_counts_for_nothing(features):
     valid[0] = 0
     expected = fit(features, radar, valid)
     features[0], radar[0] = 9, 3
-    for each_frame in (all_at_once, one_by_one):
-        for actual, wanted in zip(fit(features, radar, valid, each_frame), expected, strict=True):
-            np.testing.assert_allclose(actual, wanted, atol=1e-9)
+    for actual, wanted in zip(fit(features, radar, valid), expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, atol=1e-9)
 
 
 def test_the_gradient_through_the_solve_matches_finite_differences(features):

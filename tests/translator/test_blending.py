@@ -7,11 +7,14 @@ import pytest
 import tensorflow as tf
 
 import sevir_tf
-from sevir_tf.data.channels import SATELLITE_TYPES
+from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES
 from sevir_tf.data.sevir.source import SevirSource
+from sevir_tf.errors import UserError
+from sevir_tf.methods import tiles
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.translator.extrapolation import extrapolate
 from tests.commands import TINY
+from tests.frames import rows
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +89,43 @@ def test_it_takes_any_rectangle_and_a_single_support_frame(model, storm):
     assert np.isfinite(prediction).all()
 
 
+def side_by_side(*scenes):
+    return {name: np.concatenate([each[name] for each in scenes], 2) for name in IMAGE_TYPES} | {
+        "time": scenes[0]["time"]
+    }
+
+
+def test_a_prediction_does_not_depend_on_where_tiles_fall(model, storm, monkeypatch):
+    wide = side_by_side(changed(storm[:7]), changed(storm[10:17]))
+    wide = {
+        name: np.concatenate([each, each[:, : each.shape[1] // 4]], 1) if name in IMAGE_TYPES else each
+        for name, each in wide.items()
+    }
+    wide["vil"][1:4, 200:300, 200:600] = np.nan
+    support, query = rows(wide, slice(4)), rows(wide, [3, 6])
+    whole = model.adapt(support).predict(query)
+    monkeypatch.setattr(tiles, "TILE_KM", 256)
+    tiled = sevir_tf.load(model.stored.path).adapt(support).predict(query)
+    assert whole.std() > 20
+    assert 0 < np.abs(tiled - whole).max() < 1  # Exactly 0 would mean that the same tiles were used.
+
+
+def test_each_storm_of_a_wide_map_gets_its_own_motion_and_fit(model, storm):
+    other = {name: images[:, ::-1, ::-1] if name in IMAGE_TYPES else images for name, images in changed(storm).items()}
+    other["vil"] = np.round(0.6 * np.roll(other["vil"], 8, axis=1))
+    both, frames = side_by_side(changed(storm), other, other), [5, 19]
+    together = model.adapt(rows(both, slice(4))).predict(rows(both, frames))
+    for scene, columns in ((changed(storm), slice(160)), (other, slice(-160, None))):
+        alone = model.adapt(rows(scene, slice(4))).predict(rows(scene, frames))[:, :, columns]
+        gain = np.abs(alone - model.predict(rows(scene, frames))[:, :, columns]).mean()
+        assert np.abs(together[:, :, columns] - alone).mean() < gain / 4
+
+
+def test_query_frames_of_another_size_are_refused(model, storm):
+    with pytest.raises(UserError, match="same ground"):
+        model.adapt(storm[:4]).predict(side_by_side(changed(storm[4:5]), changed(storm[4:5])))
+
+
 def test_the_export_adapts_as_python_does(model, storm, tmp_path):
     served = tf.saved_model.load(sevir_tf.export(model, output=tmp_path)).signatures
     query = {name: tf.constant(storm[name][4:6], tf.float32) for name in SATELLITE_TYPES}
@@ -94,6 +134,13 @@ def test_the_export_adapts_as_python_does(model, storm, tmp_path):
         named = {f"support_{name}": tf.constant(images, tf.float32) for name, images in support.items()}
         expected = model.adapt(support).predict(query)
         np.testing.assert_allclose(served["adapt_and_predict"](**query, **named)["vil"], expected, atol=0.05)
+
+    wide = side_by_side(*[changed(storm[:2])] * 3)
+    strip = {name: wide[name][:, : 70 // km, : 1100 // km] for name, km in PIXEL_KM.items()}
+    inputs = {f"support_{name}": each for name, each in strip.items()} | {name: strip[name] for name in SATELLITE_TYPES}
+    np.testing.assert_allclose(
+        served["adapt_and_predict"](**inputs)["vil"], model.adapt(strip).predict(strip), atol=0.05
+    )
 
 
 def test_a_resumed_run_ends_with_the_same_weights(model, storms, tmp_path):

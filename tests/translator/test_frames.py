@@ -82,6 +82,16 @@ def test_plain_arrays_of_any_dtype_without_a_channel_work(sighted, waves):
     np.testing.assert_array_equal(sighted.predict(plain), sighted.predict(frames))
 
 
+@pytest.mark.parametrize("lightning_rows", [10, 11])
+def test_sides_that_the_network_cannot_halve_are_padded_with_missing_values(sighted, waves, lightning_rows):
+    small, padded = {}, rows(waves, SUPPORT)
+    for name, side in {"ir069": 41, "ir107": 41, "lght": lightning_rows, "vil": 82}.items():
+        small[name], padded[name][:, side:] = padded[name][:, :side].copy(), np.nan
+    expected = sighted.adapt(padded).predict(padded)[:, :82]
+    assert np.isfinite(expected).all()
+    np.testing.assert_array_equal(sighted.adapt(small).predict(small), expected)
+
+
 def test_times_with_a_zone_become_utc(waves):
     local = TIMES[QUERY].tz_localize("UTC").tz_convert("-05:00")
     assert list(read_frames(rows(waves, QUERY) | {"time": local}, SATELLITE_TYPES).times) == list(TIMES[QUERY])
@@ -93,7 +103,7 @@ def test_times_with_a_zone_become_utc(waves):
         (lambda frames: rows(frames, slice(0)), "support set is empty"),
         (lambda frames: frames | {"lght": frames["lght"].values[:1]}, "ir107 has 3, lght has 1"),
         (lambda frames: frames | {"lght": frames["ir107"]}, r"lght has the shape \(3, 48, 96, 1\)"),
-        (lambda frames: frames | {"ir107": frames["ir107"][:, :40]}, "sides that 16 divides"),
+        (lambda frames: frames | {"ir107": frames["ir107"][:, :0]}, "holds no pixel"),
         (lambda frames: {"ir069": frames["ir069"]}, "no 'ir107'"),
         (lambda frames: frames | {"vil": frames["vil"].assign_coords(time=TIMES[1:4])}, "vil has other times"),
         (lambda frames: frames | {"vil": frames["vil"].rename(y="a", x="b")}, "Name them time, y and x"),
