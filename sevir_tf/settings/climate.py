@@ -31,3 +31,5 @@ class SimulateSettings(Climate):
     """How many events to write. Each takes 14.5 MB."""
     seed: Seed = 0
     """The same seed gives the same storms."""
+    missing_share: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of events that lack some radar: a disc, a wedge, a coast or whole frames. It changes no storm."""

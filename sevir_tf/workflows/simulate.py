@@ -20,5 +20,5 @@ def simulate(output: PathLike, **flags: Any) -> Path:
     """
     settings = SimulateSettings.of(output=output, **flags)
     climate = Climate.parse(settings.model_dump(include=set(Climate.model_fields)))
-    write_archive(settings.output, settings.num_events, settings.seed, climate)
+    write_archive(settings.output, settings.num_events, settings.seed, climate, settings.missing_share)
     return settings.output

@@ -6,16 +6,20 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 from pyproj import Proj
 from tqdm import tqdm
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, IMAGE_TYPES
+from sevir_tf.data.simulator.outages import Outages
 from sevir_tf.data.simulator.sensors import observe
 from sevir_tf.data.simulator.storms import Storms
+from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
 from sevir_tf.settings.climate import Climate
 from sevir_tf.system import outputs
@@ -40,7 +44,13 @@ REPORTED_SEVERITY = 0.6
 Row = dict[str, object]
 
 
-def write_archive(output: Path, num_events: int, seed: int, climate: Climate = Climate()) -> None:  # noqa: B008
+def write_archive(
+    output: Path,
+    num_events: int,
+    seed: int,
+    climate: Climate = Climate(),  # noqa: B008
+    missing_share: float = 0.0,
+) -> None:
     """Write `CATALOG.csv` and `data/` to a new or empty folder, or in place of an earlier simulation."""
     if num_events < 1:
         raise UserError(f"--num_events is {num_events}. Give 1 or more.")
@@ -50,11 +60,11 @@ def write_archive(output: Path, num_events: int, seed: int, climate: Climate = C
     folder.check_replaceable()
     _check_space(output, num_events)
 
-    heading = f"Simulated by sevir-tf. These are not observations.\n{seed=}, {num_events=}, {climate}"
+    heading = f"Simulated by sevir-tf. These are not observations.\n{seed=}, {num_events=}, {missing_share=}, {climate}"
     with folder.replacing(heading) as draft, (draft / "CATALOG.csv").open("w", encoding="utf-8", newline="") as file:
         catalog = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         catalog.writeheader()
-        events = _write_events(draft / "data", num_events, seed, climate)
+        events = _write_events(draft / "data", num_events, seed, climate, Outages(num_events, missing_share, seed))
         for rows in tqdm(events, "Simulating", total=num_events, unit="event", disable=None):
             catalog.writerows(rows)
 
@@ -68,7 +78,7 @@ def _check_space(output: Path, num_events: int) -> None:
         )
 
 
-def _write_events(data: Path, num_events: int, seed: int, climate: Climate) -> Iterator[list[Row]]:
+def _write_events(data: Path, num_events: int, seed: int, climate: Climate, outages: Outages) -> Iterator[list[Row]]:
     """Write one event at a time, to a file for each type and year, and yield its catalog rows."""
     num_test = max(round(num_events / 5), 1) if num_events > 1 else 0
     start = sevir.LAST_TRAINING_TIME - (num_events - num_test) * SLOT
@@ -77,7 +87,7 @@ def _write_events(data: Path, num_events: int, seed: int, climate: Climate) -> I
         with ExitStack() as stack:
             files = {kind: stack.enter_context(_create(data, kind, year, len(numbers))) for kind in IMAGE_TYPES}
             for number in numbers:
-                yield _write_event(files, number, start + number * SLOT, seed, climate)
+                yield _write_event(files, number, start + number * SLOT, seed, climate, outages)
 
 
 def _file_name(kind: str, year: int) -> str:
@@ -103,13 +113,16 @@ def _create(data: Path, kind: str, year: int, count: int) -> Iterator[h5py.File]
             raise OSError(f"there is no room for {path.name}") from error
 
 
-def _write_event(files: dict[str, h5py.File], number: int, slot: datetime, seed: int, climate: Climate) -> list[Row]:
+def _write_event(
+    files: dict[str, h5py.File], number: int, slot: datetime, seed: int, climate: Climate, outages: Outages
+) -> list[Row]:
     rng = np.random.default_rng([seed, number])
     time = slot + timedelta(minutes=int(rng.integers(180, 540)))
     west, south = rng.uniform(-600e3, 1100e3), rng.uniform(-800e3, 700e3)  # The central and eastern United States.
     storms = Storms(rng, climate)
     identity = _identity(rng, time, storms.severity, serial=seed * 10_007 + number)
     observed = observe(rng, storms, climate)
+    outages.apply(number, observed.images["vil"])
 
     projection = Proj(sevir.PROJECTION)
     corners = np.array([0, sevir.EVENT_METRES])
@@ -126,9 +139,7 @@ def _write_event(files: dict[str, h5py.File], number: int, slot: datetime, seed:
         row |= {"size_x": sevir.SIZES[kind], "size_y": sevir.SIZES[kind]}
         if kind in RASTER_TYPES:
             file[kind][index] = image = observed.images[kind]
-            unit = 1 if kind == "vil" else 100  # The catalog gives infrared in °C.
-            row |= {"file_index": index, "minute_offsets": MINUTE_OFFSETS}
-            row |= {"data_min": image.min() / unit, "data_max": image.max() / unit}
+            row |= {"file_index": index, "minute_offsets": MINUTE_OFFSETS} | _statistics(kind, image)
         else:
             seconds, x, y = observed.flashes.T
             metres = sevir.EVENT_METRES / sevir.SIZES[kind]
@@ -138,6 +149,15 @@ def _write_event(files: dict[str, h5py.File], number: int, slot: datetime, seed:
             row |= {"file_index": 0, "data_min": 0.0, "data_max": float(counts.max(initial=0))}
         rows.append(row)
     return rows
+
+
+def _statistics(kind: str, image: NDArray[Any]) -> Row:
+    """As in SEVIR's catalog, infrared is in °C, missing radar is outside the extremes, and `pct_missing` is a share."""
+    if kind != "vil":
+        return {"data_min": image.min() / 100, "data_max": image.max() / 100}
+    measured = image[has_radar(image)]
+    missing = 1 - measured.size / image.size
+    return {"data_min": float(measured.min()), "data_max": float(measured.max()), "pct_missing": missing}
 
 
 def _identity(rng: np.random.Generator, time: datetime, severity: float, serial: int) -> Row:

@@ -1,5 +1,6 @@
 import hashlib
 from datetime import timedelta
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -10,8 +11,10 @@ from pyproj import Proj
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
 from sevir_tf.data.simulator import writer
+from sevir_tf.data.simulator.outages import Outages
 from sevir_tf.data.simulator.writer import write_archive
 from sevir_tf.errors import UserError
+from sevir_tf.workflows.simulate import simulate
 from tests.disks import room_for
 
 HEADER = (
@@ -42,7 +45,10 @@ def assert_rows_point_at_their_events(folder):
             assert file["id"][row.file_index].decode() == row.id
             image = file[row.img_type][row.file_index]
         unit = 1 if row.img_type == "vil" else 100
-        assert (row.data_min, row.data_max) == pytest.approx((image.min() / unit, image.max() / unit))
+        missing = (image == 255) & (row.img_type == "vil")
+        measured = image[~missing]
+        expected = (measured.min() / unit, measured.max() / unit, missing.mean())
+        assert (row.data_min, row.data_max, row.pct_missing) == pytest.approx(expected)
 
 
 def test_the_catalog_has_sevirs_form(archive):
@@ -109,6 +115,30 @@ def test_the_seed_decides_every_byte_even_over_an_earlier_simulation(archive, tm
     assert set(digests(tmp_path).values()).isdisjoint(digests(archive).values())
     write_archive(tmp_path, 3, seed=0)
     assert digests(tmp_path) == digests(archive)
+
+
+def test_missing_radar_is_catalogued_and_changes_nothing_else(archive, tmp_path):
+    simulate(tmp_path, num_events=3, missing_share=0.6)
+    assert_rows_point_at_their_events(tmp_path)
+    before, after = catalog(archive), catalog(tmp_path)
+    assert after.img_type[after.pct_missing > 0].tolist() == ["vil", "vil"]
+    pd.testing.assert_frame_equal(after[after.pct_missing == 0], before[after.pct_missing == 0])
+    radar = Path("data", after.file_name[after.pct_missing.idxmax()])
+    changed = {path for path, _ in digests(tmp_path).items() - digests(archive).items()}
+    assert changed == {radar, Path("CATALOG.csv"), Path(writer.NOTE)}
+    with h5py.File(archive / radar) as whole, h5py.File(tmp_path / radar) as file:
+        np.testing.assert_array_equal(np.where(file["vil"][:] == 255, whole["vil"], file["vil"]), whole["vil"])
+
+
+def test_radar_goes_missing_in_holes_or_whole_frames_and_never_altogether():
+    outages, kinds = Outages(20, 1, seed=0), set()
+    for number in range(20):
+        vil = np.zeros((384, 384, 6), np.uint8)
+        outages.apply(number, vil)
+        shares = (vil == 255).mean(axis=(0, 1))
+        assert 0 < shares.mean() < 0.7
+        kinds.add(("frames" if shares.max() == 1 else "hole", "throughout" if shares.all() else "span"))
+    assert kinds == {("frames", "span"), ("hole", "span"), ("hole", "throughout")}
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "data/vil/2019/mine.h5", "CATALOG.csv"])
