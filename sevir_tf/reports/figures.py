@@ -6,6 +6,7 @@ import math
 from typing import Literal
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -44,8 +45,9 @@ def draw_example(example: Example, results: Results) -> Figure:
 def _outline(axis: Axes, hidden: Image, shape: tuple[int, ...]) -> None:
     """Draw the hole's edge over an image of any resolution, in white on black so that it shows on every colour."""
     extent = (-0.5, shape[1] - 0.5, -0.5, shape[0] - 0.5)
+    inside = np.pad(hidden[2:-2, 2:-2], 2)  # The line follows the frame's edge too, to show which side is hidden.
     for colour, width in (("black", 1.8), ("white", 0.8)):
-        axis.contour(hidden, [0.5], colors=colour, linewidths=width, origin="lower", extent=extent)
+        axis.contour(inside, [0.5], colors=colour, linewidths=width, origin="lower", extent=extent)
 
 
 def _caption(example: Example, results: Results) -> str:
