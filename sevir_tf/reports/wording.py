@@ -32,9 +32,12 @@ def band_name(from_km: int) -> str:
 
 def describe_hole(hole: str, hole_km: int, hole_minutes: int) -> str:
     """Say what the holes protocol hid, given the settings of those names."""
-    shapes = {"disc": "A disc", "wedge": "A wedge", "coast": "All beyond a coast"}
-    size = f"of {hole_km} km radius" if hole == "disc" else f"(--hole_km {hole_km})"
-    return f"{shapes[hole]} {size} has had no radar for {hole_minutes} minutes."
+    shapes = {
+        "disc": f"A disc of {hole_km} km radius",
+        "wedge": f"A blocked beam's wedge (--hole_km {hole_km})",
+        "coast": f"The area beyond a coast (--hole_km {hole_km})",
+    }
+    return f"{shapes[hole]} has had no radar for {hole_minutes} minutes."
 
 
 class Estimate(NamedTuple):
