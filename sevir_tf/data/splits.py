@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from itertools import compress
 from typing import Literal, TypeVar
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sevir_tf.data import sevir
 from sevir_tf.data.events import Event
 from sevir_tf.errors import UserError
+from sevir_tf.settings.base import OFFICIAL_TEST_DATE
 
 Item = TypeVar("Item")
 
@@ -28,13 +29,23 @@ class Splits:
     """These are left out because they share time with a later split, whose weather they would give away."""
 
 
-def split_events(events: Sequence[Event], method: Literal["date", "random"] = "date", seed: int = 0) -> Splits:
-    """Split by the official date, or 80/10/10 at random as the thesis does. The order of `events` has no effect."""
+def split_events(
+    events: Sequence[Event],
+    method: Literal["date", "random"] = "date",
+    seed: int = 0,
+    test_date: date = OFFICIAL_TEST_DATE,
+) -> Splits:
+    """Split at the start of `test_date`, or 80/10/10 at random as the thesis does, whatever the order of `events`."""
     if method == "date":
-        return _split_by_date(events)
+        return _split_by_date(events, start_of(test_date))
     if method == "random":
         return _split_at_random(events, seed)
     raise UserError(f"There is no split method {method!r}. Choose date or random.")
+
+
+def start_of(day: date) -> datetime:
+    """Return the first moment of `day`."""
+    return datetime.combine(day, datetime.min.time())
 
 
 def shares_time(times: Sequence[datetime], others: Sequence[datetime]) -> NDArray[np.bool_]:
@@ -52,9 +63,9 @@ def subsample(events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
     return tuple(events[position * len(events) // count] for position in range(count))
 
 
-def _split_by_date(events: Sequence[Event]) -> Splits:
-    test = [event for event in events if event.time > sevir.LAST_TRAINING_TIME]
-    earlier = [event for event in events if event.time <= sevir.LAST_TRAINING_TIME]
+def _split_by_date(events: Sequence[Event], end_of_training: datetime) -> Splits:
+    test = [event for event in events if event.time > end_of_training]
+    earlier = [event for event in events if event.time <= end_of_training]
     earlier.sort(key=lambda event: (event.time, event.id))
     boundary = max(1, len(earlier) - math.ceil(len(earlier) / 10))
     validation, near_test = _keep_apart(earlier[boundary:], test)

@@ -47,13 +47,13 @@ def choose_events(settings: TrainSettings, source: SevirSource, recorded: Record
         log_unrecorded(recorded, source.events)
     else:
         archive.require_events()
-        splits = split_events(source.events, settings.split, settings.split_seed)
+        splits = split_events(source.events, settings.split, settings.split_seed, settings.test_date)
         log_left_out(archive, splits)
         if not splits.train or not splits.validation:
             raise UserError(
                 f"The {settings.split} split of {archive.catalog} has {len(splits.train)} training and "
                 f"{len(splits.validation)} validation events, and each needs one. See `sevir-tf inspect`; add events "
-                "from before 2019-06-01, or give --split random."
+                f"from before {settings.test_date}, or move --test_date into the time that the archive covers."
             )
         train = subsample(splits.train, settings.num_train)
         validation = subsample(splits.validation, settings.num_validation)

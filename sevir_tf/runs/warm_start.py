@@ -75,7 +75,7 @@ def find_warm_start(settings: TrainSettings, data: ChosenData) -> WarmStart:
 
 def _from_encoder(settings: TrainSettings, path: Path, data: ChosenData) -> WarmStart:
     encoder = open_encoder(path, settings.width)
-    remedy = "Pretrain on the same archive, with the same --split and --split_seed as this run."
+    remedy = "Pretrain on the same archive, with the same --split, --split_seed and --test_date as this run."
     for split, events in data.held_out.items():
         _refuse_leaks(f"--encoder {path}", split, find_leaks(encoder.record, events, data.check), settings, remedy)
     state = dict(encoder.state)
@@ -88,7 +88,7 @@ def _from_encoder(settings: TrainSettings, path: Path, data: ChosenData) -> Warm
 def _from_model(settings: TrainSettings, path: Path, data: ChosenData) -> WarmStart:
     model = open_model(path)
     seen = model.seen()
-    remedy = "Give the same archive, --split and --split_seed as for that model, or start from another."
+    remedy = "Give the same archive, --split, --split_seed and --test_date as for that model, or start from another."
     _refuse_leaks(
         f"--model {path}", "test", find_leaks(seen, data.held_out.get("test", ()), data.check), settings, remedy
     )

@@ -5,6 +5,7 @@ import difflib
 import os
 import typing
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -40,6 +41,11 @@ CropSize = Annotated[int, Field(ge=16, multiple_of=16)]
 Precision = Literal["auto", "float32", "mixed_bfloat16", "mixed_float16"]
 Xla = Annotated[Literal["auto", "true", "false"], BeforeValidator(_switch_as_text)]
 SplitMethod = Literal["date", "random"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+OFFICIAL_TEST_DATE = date(2019, 6, 1)
+SPLIT_SETTINGS = ("split", "split_seed", "test_date", "max_missing")
+"""Those that decide which events of an archive are in which set."""
 
 
 class Settings(BaseModel):
@@ -107,6 +113,10 @@ class ArchiveSettings(Settings):
 
 class SplitSettings(ArchiveSettings):
     split: SplitMethod = "date"
-    """The official split at 2019-06-01, or the thesis's random 80/10/10, whose parts overlap in time and place."""
+    """A split at --test_date, or the thesis's random 80/10/10, whose parts overlap in time and place."""
+    test_date: date = OFFICIAL_TEST_DATE
+    """Events after the start of this day, in UTC, are the test set. The default is the official SEVIR split."""
+    max_missing: Fraction = 0.0
+    """Admit events whose radar lacks up to this share of its pixels, from 0 to 1. They are in no loss and no score."""
     split_seed: Seed = 0
     """Draws the random split. It is apart from --seed, so that runs of different seeds share their test events."""

@@ -1,11 +1,12 @@
 """The settings of `evaluate`."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sevir_tf.errors import UserError
-from sevir_tf.settings.base import ArchiveSettings, Count, Location, Seed, SplitMethod, Xla
+from sevir_tf.settings.base import SPLIT_SETTINGS, ArchiveSettings, Count, Fraction, Location, Seed, SplitMethod, Xla
 
 Protocol = Literal["few_shot", "all_frames", "thesis", "holes"]
 HoleShape = Literal["disc", "wedge", "coast"]
@@ -42,6 +43,10 @@ class EvaluateSettings(ArchiveSettings):
     """date or random; the run's own if not given. Events that the model has seen are never scored."""
     split_seed: Seed | None = None
     """Draws the random split; the run's own if not given."""
+    test_date: date | None = None
+    """Events after the start of this day are the test set of the date split; the run's own if not given."""
+    max_missing: Fraction | None = None
+    """Score events whose radar lacks up to this share of its pixels; the run's own share if not given."""
     num_test: Count | None = None
     """Score only this many events, spread evenly over the subset. With --test_data, this many frames."""
     n_support: Count | None = None
@@ -89,7 +94,7 @@ class EvaluateSettings(ArchiveSettings):
     @property
     def is_default(self) -> bool:
         """Whether all of the subset's events are scored, in the model's own split and frames or the usual holes."""
-        choices = {"split", "split_seed", "num_test", "n_support", "n_query", "outage_frame"}
+        choices = {*SPLIT_SETTINGS, "num_test", "n_support", "n_query", "outage_frame"}
         return self.has_default_hole and not self.model_dump(include=choices, exclude_none=True)
 
     @model_validator(mode="before")

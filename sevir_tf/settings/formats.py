@@ -14,7 +14,7 @@ RUN_FACTS = frozenset({"format_version", "command", "simulated"})
 LAST_STEP = "last_step"
 """A further fact, which format 1 did not record: the step at which the run ends."""
 
-TRAINING_IN_FORMAT_1: dict[str, Any] = {"training_frames": "first"}
+TRAINING_IN_FORMAT_1: dict[str, Any] = {"training_frames": "first", "test_date": "2019-06-01", "max_missing": 0}
 """Every setting that `train` has gained since, with the value under which it works as it did then."""
 
 DEFAULTS_IN_FORMAT_1: dict[str, Any] = TRAINING_IN_FORMAT_1 | {

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from sevir_tf.errors import UserError
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.warm_start import with_model_settings
-from sevir_tf.settings.base import ArchiveSettings, Settings
+from sevir_tf.settings.base import SPLIT_SETTINGS, ArchiveSettings, Settings
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.settings.formats import CONFIG, DEFAULTS_IN_FORMAT_1
 from sevir_tf.settings.model import NetworkSettings
@@ -102,7 +102,7 @@ class _CellMaker:
         values = train.model_dump(include={"seed", "precision", "xla"})
         values |= combine(*self._stage(layers, "pretrain."), known=())
         try:
-            settings = PretrainSettings.parse(values | train.model_dump(include={"width", "split", "split_seed"}))
+            settings = PretrainSettings.parse(values | train.model_dump(include={"width", *SPLIT_SETTINGS}))
         except UserError as error:
             raise UserError(f"pretrain: {error}") from None
         learned = what_is_learned(settings)
@@ -168,7 +168,7 @@ def _check_scored_alike(cells: Sequence[Cell]) -> None:
     """Say now what the comparison would refuse after all the training."""
     evaluate = cells[0].evaluate
     frames = {"all_frames": (), "holes": ("n_support",)}.get(evaluate.protocol, ("n_support", "n_query"))
-    for name in ("split", "split_seed", *frames):
+    for name in (*SPLIT_SETTINGS, *frames):
         if getattr(evaluate, name) is None and len({getattr(cell.train, name) for cell in cells}) > 1:
             raise UserError(
                 f"The cells differ in {name}, so they would be scored on different events or frames. "

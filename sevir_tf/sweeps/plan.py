@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sevir_tf.errors import UserError
+from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.files import read_yaml
 
 Values = dict[str, Any]
@@ -22,7 +23,7 @@ _SET_BY_THE_SWEEP = {
     **dict.fromkeys(("logdir", "pretrain.logdir", "evaluate.model", "evaluate.output"), "Give sweep a --logdir."),
     **dict.fromkeys(("sevir_data", "train_data", "test_data"), "Give sweep a --sevir_data."),
     "sevir_catalog": "Give sweep a --sevir_catalog.",
-    **{f"pretrain.{name}": f"Set train's {name}, which it follows." for name in ("width", "split", "split_seed")},
+    **{f"pretrain.{name}": f"Set train's {name}, which it follows." for name in ("width", *SPLIT_SETTINGS)},
 }
 
 

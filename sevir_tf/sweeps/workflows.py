@@ -12,6 +12,7 @@ import pandas as pd
 from sevir_tf.errors import UserError
 from sevir_tf.reports.comparison import Comparison, comparison_files
 from sevir_tf.runs.folder import RunFolder
+from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.comparison import CompareSettings, SweepSettings, Systems
 from sevir_tf.settings.formats import FORMAT_VERSION, SPLITS
 from sevir_tf.settings.recipe_files import PathLike, find_recipe
@@ -123,7 +124,7 @@ def _claim(logdir: Path, cells: Sequence[Cell]) -> None:
 def _events_of(train: TrainSettings) -> object:
     """Return a key that is the same for runs on the same events, so that those are checked only once."""
     splits = train.logdir / SPLITS
-    return hash(splits.read_bytes()) if splits.is_file() else (train.split, train.split_seed)
+    return hash(splits.read_bytes()) if splits.is_file() else train.model_dump_json(include=set(SPLIT_SETTINGS))
 
 
 def _run_cells(cells: Mapping[int, Cell]) -> None:

@@ -56,7 +56,7 @@ class ArchiveDataset:
 
     def __init__(self, settings: TrainSettings, recorded: Record | None = None) -> None:
         self._settings = settings
-        self._source = source = SevirSource(settings.sevir_data, settings.sevir_catalog)
+        self._source = source = SevirSource(settings.sevir_data, settings.sevir_catalog, settings.max_missing)
         self._shape = EpisodeShape(settings.n_support, settings.n_query)
         self._shape.check(source)
         self.chosen = choose_events(settings, source, recorded)

@@ -32,7 +32,7 @@ class PairDataset:
     """An archive's pairs, in one endless sequence. Constructing it checks every file that pretraining will read."""
 
     def __init__(self, settings: PretrainSettings, recorded: Record | None = None) -> None:
-        source = SevirSource(settings.sevir_data, settings.sevir_catalog)
+        source = SevirSource(settings.sevir_data, settings.sevir_catalog, settings.max_missing)
         events, self.record = _choose_events(settings, source, recorded)
         self._settings, self._source = settings, source
         self._anchors = np.arange(0, source.frame_count - ANCHOR_SPACING, ANCHOR_SPACING)
@@ -118,7 +118,9 @@ def pretraining_events(archive: Archive, settings: SplitSettings) -> list[Event]
     by_date = settings.split == "date"
     # Radar may be downloaded later, which moves the date split to where it lies among all events.
     populations = (archive.events, everything) if by_date else (archive.events or everything,)
-    splits = [split_events(population, settings.split, settings.split_seed) for population in populations]
+    splits = [
+        split_events(population, settings.split, settings.split_seed, settings.test_date) for population in populations
+    ]
     held_out = {event.id: event.time for split in splits for event in (*split.validation, *split.test)}
     events = [event for event in everything if event.id not in held_out]
     if by_date:
@@ -127,6 +129,6 @@ def pretraining_events(archive: Archive, settings: SplitSettings) -> list[Event]
     if not events:
         raise UserError(
             f"The {settings.split} split of {archive.catalog} leaves none of its {len(everything):,} events to "
-            "pretrain on. Add events from before 2019-06-01, or give --split random."
+            f"pretrain on. Add events from before {settings.test_date}, or give a later --test_date."
         )
     return events

@@ -4,7 +4,7 @@ import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +20,19 @@ from sevir_tf.data.sevir.flat import BLOCK_FRAMES, FlatFile
 from sevir_tf.data.sevir.inventory import exclusions
 from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.source import Source
-from sevir_tf.data.splits import split_events, subsample
+from sevir_tf.data.splits import split_events, start_of, subsample
 from sevir_tf.errors import UserError
 from sevir_tf.runs.leaks import Leak, count_seen_frames, find_leaks
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.runs.record import Record, splits_table
-from sevir_tf.settings.base import SplitMethod
+from sevir_tf.settings.base import SPLIT_SETTINGS, SplitMethod, SplitSettings
 from sevir_tf.settings.evaluation import EvaluateSettings, Protocol
 from sevir_tf.system.console import name_some
 from sevir_tf.verification.holes import Holes
 
 logger = logging.getLogger(__name__)
 
-_DEFAULTS: dict[str, Any] = {"split": "date", "split_seed": 0, "n_support": 10, "n_query": 10}
+_DEFAULTS: dict[str, Any] = SplitSettings().model_dump(include=set(SPLIT_SETTINGS)) | {"n_support": 10, "n_query": 10}
 """For a user's function, which has no run to take them from."""
 
 
@@ -66,7 +66,7 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
     own = model.settings.model_dump(include=set(_DEFAULTS)) if model else _DEFAULTS
     chosen_settings = own | settings.model_dump(include=set(_DEFAULTS), exclude_none=True)
     method = chosen_settings["split"]
-    source = SevirSource(settings.sevir_data, settings.sevir_catalog)
+    source = SevirSource(settings.sevir_data, settings.sevir_catalog, chosen_settings["max_missing"])
     archive = source.archive
     shape = holes = None
     if settings.protocol == "holes":
@@ -75,11 +75,13 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
         shape = _episode_shape(source, chosen_settings["n_support"], chosen_settings["n_query"], settings.outage_frame)
     archive.require_events()
     split = f"{settings.subset} set of the {method} split"
-    seed = chosen_settings["split_seed"]
+    seed, test_date = chosen_settings["split_seed"], chosen_settings["test_date"]
     record = model.seen() if model else Record(splits_table({}))
-    is_own_split = method == own["split"] and (method == "date" or seed == own["split_seed"])
+    is_own_split = method == own["split"] and (
+        test_date == own["test_date"] if method == "date" else seed == own["split_seed"]
+    )
     recorded = set(record.ids(settings.subset)) if is_own_split else set()
-    candidates, left_out = _candidates(archive, method, seed, settings.subset, recorded)
+    candidates, left_out = _candidates(archive, method, seed, test_date, settings.subset, recorded)
 
     # Validation events chose the checkpoint, so they are no test, but they may be validated on again.
     leaks = find_leaks(record, candidates, source.check, with_validation=settings.subset == "test")
@@ -93,7 +95,7 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
         reasons = name_some([f"{event_id} ({reason})" for event_id, reason in left_out.items()]) or "none"
         raise UserError(
             f"The {split} of {archive.catalog} has {len(candidates)} events, and the model has seen {len(seen)} of "
-            f"them or their hours. Left out: {reasons}. See `sevir-tf inspect`, and add events from after 2019-06-01 "
+            f"them or their hours. Left out: {reasons}. See `sevir-tf inspect`, and add events from after {test_date} "
             "that the model has not seen."
         )
     chosen = subsample(events, settings.num_test)
@@ -115,14 +117,14 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
 
 
 def _candidates(
-    archive: Archive, method: SplitMethod, seed: int, subset: str, recorded: Set[str]
+    archive: Archive, method: SplitMethod, seed: int, test_date: date, subset: str, recorded: Set[str]
 ) -> tuple[Sequence[Event], dict[str, str]]:
     """Return the events of a subset, and by id why others that belong to it are not there.
 
     The random split, and the date split's validation set, move when an archive grows. So in the archive that a run
     was trained on, they are the `recorded` ids.
     """
-    splits = split_events(archive.events, method, seed)
+    splits = split_events(archive.events, method, seed, test_date)
     reasons = {exclusion.id: exclusion.reason for exclusion in archive.excluded}
     usable = {event.id for event in archive.events}
     is_same_archive = not recorded.isdisjoint(usable | reasons.keys())
@@ -136,9 +138,9 @@ def _candidates(
     # An id that the catalog excludes is in no set, so it counts wherever its time could have put it.
     start, end = datetime.min, datetime.max
     if method == "date" and subset == "test":
-        start = sevir.LAST_TRAINING_TIME
+        start = start_of(test_date)
     elif method == "date":
-        start, end = min((event.time for event in events), default=start), sevir.LAST_TRAINING_TIME
+        start, end = min((event.time for event in events), default=start), start_of(test_date)
     chosen = {event.id for event in events}
     for exclusion in exclusions(archive, splits):
         if start < exclusion.time <= end and exclusion.id not in chosen:

@@ -55,14 +55,16 @@ def inspect(**flags: Any) -> Inspection:
         **flags: The flags of `sevir-tf inspect`, such as `sevir_data`, `split` and `output`.
     """
     settings = InspectSettings.of(**flags)
-    archive = open_archive(settings.sevir_data, settings.sevir_catalog)
+    archive = open_archive(settings.sevir_data, settings.sevir_catalog, settings.max_missing)
     _check_outputs(settings, archive)
     faults = []
     if archive.data_folder:
         reader = EventReader(archive.data_folder)
         faults = reader.examine(archive.events)[1] + reader.examine(archive.satellite_only, SATELLITE_TYPES)[1]
     archive = _without_damage(archive, faults)
-    inspection = Inspection(archive, split_events(archive.events, settings.split, settings.split_seed), faults)
+    inspection = Inspection(
+        archive, split_events(archive.events, settings.split, settings.split_seed, settings.test_date), faults
+    )
     if settings.output:
         write_csv(settings.output, inspection.events)
     if settings.usable_catalog:

@@ -1,6 +1,7 @@
 """Reading models, events and episodes from Python."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
 
 from sevir_tf.data.episodes import EpisodeShape
@@ -11,7 +12,7 @@ from sevir_tf.data.sevir.source import SevirSource, read_whole_event
 from sevir_tf.data.splits import split_events
 from sevir_tf.errors import UserError
 from sevir_tf.runs.model import open_model
-from sevir_tf.settings.base import Precision, SplitMethod, SplitSettings, Xla
+from sevir_tf.settings.base import OFFICIAL_TEST_DATE, Precision, SplitMethod, SplitSettings, Xla
 from sevir_tf.settings.prediction import EventSettings, LoadSettings
 from sevir_tf.settings.recipe_files import PathLike
 from sevir_tf.system.startup import start_tensorflow
@@ -67,6 +68,8 @@ def episodes(
     sevir_catalog: PathLike | None = None,
     split_method: SplitMethod = "date",
     split_seed: int = 0,
+    test_date: date | str = OFFICIAL_TEST_DATE,
+    max_missing: float = 0,
 ) -> "tf.data.Dataset":
     """Read the first frames of each event of a split, in the order of the events' ids.
 
@@ -78,6 +81,8 @@ def episodes(
         sevir_catalog: Another catalog than the folder's CATALOG.csv.
         split_method: "date" for the official split, or "random" for the thesis's.
         split_seed: Draws the random split.
+        test_date: Events after the start of this day are the test set of the date split.
+        max_missing: The share of its pixels that an event's radar may lack.
 
     Returns:
         A dataset of `{"id", "support", "query"}`. The last two hold `ir069`, `ir107`, `lght` and `vil`, each as float32
@@ -86,12 +91,20 @@ def episodes(
     if split not in ("train", "validation", "test"):
         raise UserError(f"There is no split {split!r}. Choose train, validation or test.")
     settings = SplitSettings.of(
-        sevir_data=sevir_data, sevir_catalog=sevir_catalog, split=split_method, split_seed=split_seed
+        sevir_data=sevir_data,
+        sevir_catalog=sevir_catalog,
+        split=split_method,
+        split_seed=split_seed,
+        test_date=test_date,
+        max_missing=max_missing,
     )
-    source, shape = SevirSource(settings.sevir_data, settings.sevir_catalog), EpisodeShape(n_support, n_query)
+    source, shape = (
+        SevirSource(settings.sevir_data, settings.sevir_catalog, settings.max_missing),
+        EpisodeShape(n_support, n_query),
+    )
     source.archive.require_events()
     shape.check(source)
-    splits = split_events(source.events, settings.split, settings.split_seed)
+    splits = split_events(source.events, settings.split, settings.split_seed, settings.test_date)
     log_left_out(source.archive, splits)
     events = getattr(splits, split)
     source.check(events)

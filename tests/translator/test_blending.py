@@ -12,6 +12,7 @@ from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.errors import UserError
 from sevir_tf.methods import tiles
 from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.translator import families
 from sevir_tf.translator.extrapolation import extrapolate
 from tests.commands import TINY
 from tests.frames import rows
@@ -105,6 +106,7 @@ def test_a_prediction_does_not_depend_on_where_tiles_fall(model, storm, monkeypa
     support, query = rows(wide, slice(4)), rows(wide, [3, 6])
     whole = model.adapt(support).predict(query)
     monkeypatch.setattr(tiles, "TILE_KM", 256)
+    monkeypatch.setattr(families, "_build", families._build.__wrapped__)  # So that it is traced again.
     tiled = sevir_tf.load(model.stored.path).adapt(support).predict(query)
     assert whole.std() > 20
     assert 0 < np.abs(tiled - whole).max() < 1  # Exactly 0 would mean that the same tiles were used.

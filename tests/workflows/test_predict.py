@@ -123,6 +123,18 @@ def test_an_event_without_radar_is_predicted_zero_shot(predict, table, frames, m
     assert_holds(data.vil[:10], model.predict(part(frames, 0, 10)))
 
 
+def test_a_whole_set_is_predicted_with_the_events_that_lack_radar(storms, run, event, tmp_path):
+    catalog = pd.read_csv(storms / "CATALOG.csv")
+    catalog.loc[(catalog.id == event.id) & (catalog.img_type == "vil"), "pct_missing"] = 0.2
+    catalog.to_csv(tmp_path / "catalog.csv", index=False)
+    flags = {"sevir_data": storms, "sevir_catalog": tmp_path / "catalog.csv", "output": tmp_path / "maps/storm.nc"}
+    ids = sorted(set(catalog.id[catalog.time_utc > "2019-06-01"]))
+    assert predict_event(run, subset="test", **flags) == [tmp_path / f"maps/storm_{each}.nc" for each in ids]
+    assert [xr.open_dataset(path).event_id for path in sorted(tmp_path.glob("maps/*"))] == ids
+    assert sevir_tf("predict", "--event", ids[0], "S0", model=run, **flags | {"output": tmp_path / "no/storm.nc"}) == 2
+    assert not (tmp_path / "no").exists()
+
+
 def test_an_absent_radar_file_and_a_spreadsheets_corners(storms, table, event, tmp_path):
     table.loc[table.img_type == "vil", "file_name"] = "absent.h5"
     table.to_csv(tmp_path / "catalog.csv", sep=";", decimal=",")

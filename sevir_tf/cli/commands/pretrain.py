@@ -1,5 +1,6 @@
 import shlex
 
+from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.pretraining import PretrainSettings
 
 Options = PretrainSettings
@@ -11,7 +12,7 @@ def run(options: PretrainSettings) -> None:
     if (encoder := pretrain_with(options)) is None:
         return
     words = ["sevir-tf", "train", "--encoder", str(encoder.path), "--width", str(options.width)]
-    for name in ("sevir_data", "sevir_catalog", "split", "split_seed"):
+    for name in ("sevir_data", "sevir_catalog", *SPLIT_SETTINGS):
         if options.is_changed(name):
             words += [f"--{name}", str(getattr(options, name))]
     print(f"Next: {shlex.join(words)}")

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from sevir_tf.data.channels import FRAME_SECONDS
+from sevir_tf.settings.base import OFFICIAL_TEST_DATE
 
 SIZES = {"ir069": 192, "ir107": 192, "lght": 48, "vil": 384}
 """The number of pixels along each side. Every type covers the same square, with row 0 at its southern edge."""
@@ -16,7 +17,7 @@ FIRST_FRAME_SECONDS = -7200
 EVENT_METRES = 384_000
 PROJECTION = "+proj=laea +lat_0=38 +lon_0=-98 +preprocessing=m +a=6370997.0 +ellps=sphere"
 
-LAST_TRAINING_TIME = datetime(2019, 6, 1)
+LAST_TRAINING_TIME = datetime.combine(OFFICIAL_TEST_DATE, datetime.min.time())
 """The official split: events after this UTC time are the test set."""
 
 SIMULATED_MARK = "SIMULATED"

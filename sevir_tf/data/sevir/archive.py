@@ -9,6 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
 from sevir_tf.data.events import Event, FileEntry
@@ -80,7 +82,8 @@ class Archive:
         remedy = (
             f"Download the files into {self.data_folder}, or correct --sevir_data."
             if Cause.NO_FILE in counts
-            else f"An event needs one row with pct_missing 0 for each of {', '.join(IMAGE_TYPES)}."
+            else f"An event needs one row with pct_missing 0 for each of {', '.join(IMAGE_TYPES)}. "
+            "--max_missing admits radar with holes."
         )
         raise UserError(f"No usable event in {self.catalog}: {causes}. {remedy}")
 
@@ -93,10 +96,11 @@ class FoundEvent(NamedTuple):
     data_folder: Path
 
 
-def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None) -> Archive:
+def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None, max_missing: float = 0) -> Archive:
     """Index an archive without opening its HDF5 files.
 
     `sevir_data` is the folder with CATALOG.csv and data/, or data/ itself, or None to judge a catalog alone.
+    An event's radar may lack the share `max_missing` of its pixels.
     """
     try:
         data_folder = None if sevir_data is None else _find_data_folder(sevir_data)
@@ -106,7 +110,7 @@ def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None) -> 
         absent = {name for name in file_names if data_folder and not (data_folder / name).is_file()}
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}. Check the path and its rights.") from error
-    events, satellite_only, excluded = select_events(rows, absent)
+    events, satellite_only, excluded = select_events(rows, absent, max_missing)
     used = {entry.file_name for event in (*events, *satellite_only) for entry in event.entries.values()}
     simulated = is_simulated(used or file_names)
     return Archive(catalog, data_folder, tuple(events), tuple(satellite_only), tuple(excluded), simulated)
@@ -114,9 +118,21 @@ def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None) -> 
 
 def find_event(sevir_data: Path, sevir_catalog: Path | None, event_id: str) -> FoundEvent:
     """Find one event, even if the official selection drops it: its pixels may be missing, and its radar absent."""
+    return find_events(sevir_data, sevir_catalog, [event_id])[0]
+
+
+def find_events(sevir_data: Path, sevir_catalog: Path | None, ids: Iterable[str]) -> list[FoundEvent]:
+    """Find several events as `find_event` does, and read the catalog only once."""
     data_folder, catalog = _find_data_folder(sevir_data), sevir_catalog or _find_catalog(sevir_data)
     rows, cells = read_table(catalog)
-    own = {position: row for position, row in enumerate(rows) if row.id == event_id}
+    by_id: dict[str, dict[int, Row]] = defaultdict(dict)
+    for position, row in enumerate(rows):
+        by_id[row.id][position] = row
+    return [_found(event_id, by_id[event_id], cells, catalog, data_folder) for event_id in ids]
+
+
+def _found(event_id: str, own: Mapping[int, Row], cells: pd.DataFrame, catalog: Path, data_folder: Path) -> FoundEvent:
+    """Choose among an event's `own` rows, which are given by their position in the catalog's `cells`."""
     if not own:
         raise UserError(
             f"There is no event {event_id!r} in {catalog}. `sevir-tf inspect --output FILE.csv` lists the ids."
@@ -160,7 +176,9 @@ def _find_catalog(sevir_data: Path | None) -> Path:
     )
 
 
-def select_events(rows: Sequence[Row], absent_files: Set[str]) -> tuple[list[Event], list[Event], list[Exclusion]]:
+def select_events(
+    rows: Sequence[Row], absent_files: Set[str], max_missing: float = 0
+) -> tuple[list[Event], list[Event], list[Exclusion]]:
     """Sort ids into complete events, events with the satellite types only, and exclusions."""
     rows_by_id = defaultdict(list)
     for row in rows:
@@ -168,7 +186,7 @@ def select_events(rows: Sequence[Row], absent_files: Set[str]) -> tuple[list[Eve
     events, satellite_only, excluded = [], [], []
     for event_id in sorted(rows_by_id):
         listed = rows_by_id[event_id]
-        usable, faults = _judge(listed, absent_files)
+        usable, faults = _judge(listed, absent_files, max_missing)
         if not faults:
             events.append(_event(usable))
             continue
@@ -180,7 +198,9 @@ def select_events(rows: Sequence[Row], absent_files: Set[str]) -> tuple[list[Eve
     return events, satellite_only, excluded
 
 
-def _judge(rows: Sequence[Row], absent_files: Set[str]) -> tuple[dict[str, Row], dict[Cause, list[str]]]:
+def _judge(
+    rows: Sequence[Row], absent_files: Set[str], max_missing: float
+) -> tuple[dict[str, Row], dict[Cause, list[str]]]:
     """For the rows of one id, return the usable row of each type, and the types or files at fault by cause."""
     # As in the official selection, rows with missing pixels are dropped before repeats are counted.
     whole_rows = defaultdict(list)
@@ -190,6 +210,8 @@ def _judge(rows: Sequence[Row], absent_files: Set[str]) -> tuple[dict[str, Row],
     usable, faults = {}, defaultdict(list)
     for image_type in IMAGE_TYPES:
         whole = whole_rows[image_type]
+        if image_type == "vil" and not whole:
+            whole = [row for row in rows if row.img_type == "vil" and row.pct_missing <= max_missing]
         if not whole:
             is_listed = any(row.img_type == image_type for row in rows)
             faults[Cause.MISSING_PIXELS if is_listed else Cause.NO_ROW].append(image_type)

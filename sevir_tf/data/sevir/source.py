@@ -29,8 +29,8 @@ class SevirSource(Source):
 
     frame_count, size = sevir.EVENT_FRAMES, sevir.INPUT_SIZE
 
-    def __init__(self, sevir_data: Path | None, sevir_catalog: Path | None = None) -> None:
-        self.archive = open_archive(sevir_data, sevir_catalog)
+    def __init__(self, sevir_data: Path | None, sevir_catalog: Path | None = None, max_missing: float = 0) -> None:
+        self.archive = open_archive(sevir_data, sevir_catalog, max_missing)
         self.events, self.simulated = self.archive.events, self.archive.simulated
         self._reader = EventReader(self.archive.files)
 
