@@ -64,8 +64,8 @@ class BlendingInference(Inference):
     def _adapt(self, weights: Tensors, support: Stored) -> tuple[Adaptation, RadarMemory, Clouds]:
         # The three parts run one after another, so that their memory does not add up.
         minutes = support["minutes"]
-        infrared = one_by_one(self._infrared, support["ir069"], support["ir107"], dtypes=(tf.float32, tf.float32))
-        clouds = follow_clouds(*infrared, minutes)
+        ir107, valid = one_by_one(self._infrared, support["ir069"], support["ir107"], dtypes=(tf.float32, tf.float32))
+        clouds = follow_clouds(ir107, valid, minutes)
         with tf.control_dependencies(clouds):
             radar = remember_radar(support["vil"], minutes) if self._config.last_radar else RadarMemory.empty()
         with tf.control_dependencies(radar):

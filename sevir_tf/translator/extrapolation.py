@@ -36,8 +36,8 @@ def echo_motion(vil: tf.Tensor, minutes: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
         even = tf.pad(vil[frame[0]][None], [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]], "SYMMETRIC")
         return pool_valid(*measured(even), _MOTION_KM)
 
-    recent = one_by_one(coarse, chosen, dtypes=(tf.float32, tf.float32))
-    return estimate_motion(*recent, tf.gather(minutes, chosen), _MOTION_KM, _NOISE_CODES), chosen
+    codes, valid = one_by_one(coarse, chosen, dtypes=(tf.float32, tf.float32))
+    return estimate_motion(codes, valid, tf.gather(minutes, chosen), _MOTION_KM, _NOISE_CODES), chosen
 
 
 def latest_radar(vil: tf.Tensor, minutes: tf.Tensor, velocity: tf.Tensor) -> LatestRadar:
