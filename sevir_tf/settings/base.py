@@ -117,6 +117,6 @@ class SplitSettings(ArchiveSettings):
     test_date: date = OFFICIAL_TEST_DATE
     """Events after the start of this day, in UTC, are the test set. The default is the official SEVIR split."""
     max_missing: Fraction = 0.0
-    """Admit events whose radar lacks up to this share of its pixels, from 0 to 1. They are in no loss and no score."""
+    """Admit events whose radar lacks up to this share of its pixels, from 0 to 1. Those count in no loss or score."""
     split_seed: Seed = 0
     """Draws the random split. It is apart from --seed, so that runs of different seeds share their test events."""
