@@ -1,5 +1,4 @@
 import gc
-import logging
 import os
 
 import pytest
@@ -16,14 +15,6 @@ def pytest_collection_finish():
     """Tracing makes many objects, and each full collection would walk all of TensorFlow's too."""
     gc.freeze()
     gc.set_threshold(50_000)
-
-
-@pytest.fixture
-def caplog(caplog, monkeypatch):
-    """An earlier command in this process has given the package's logger a handler of its own."""
-    monkeypatch.setattr(logging.getLogger("sevir_tf"), "propagate", True)
-    monkeypatch.setattr(logging.getLogger("sevir_tf"), "handlers", [])
-    return caplog
 
 
 @pytest.fixture(scope="session")

@@ -60,10 +60,12 @@ class Sampler(Generic[Item]):
         return np.random.default_rng([self._seed, stream, position])
 
     def event(self, position: int) -> Item:
+        """Return the event at a position in the endless stream of shuffled epochs."""
         epoch, place = divmod(position, len(self.events))
         return self.events[self._order(epoch)[place]]
 
     def crop(self, position: int) -> Crop | None:
+        """Return the crop at a position in the stream, or None if training takes whole frames."""
         if self._crop is None:
             return None
         places = (self._size - self._crop) // CROP_STEP + 1

@@ -44,6 +44,7 @@ class Objective(ABC):
         }
 
     def weights(self) -> ByNetwork:
+        """Return the current values of the weights, by network and name."""
         return {name: read(network.named_weights()) for name, network in self.networks.items()}
 
     def after_update(self) -> None:  # noqa: B027
@@ -54,10 +55,12 @@ PixelLoss = Callable[[tf.Tensor, Frames], tf.Tensor]
 
 
 def mean_absolute_error(prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+    """Return the mean absolute error of (N, H, W, 1) `prediction` over the pixels that have radar."""
     return weighted_mean(tf.abs(prediction - frames.targets), frames.valid)
 
 
 def mean_squared_error(prediction: tf.Tensor, frames: Frames) -> tf.Tensor:
+    """Return the mean squared error of (N, H, W, 1) `prediction` over the pixels that have radar."""
     return weighted_mean(tf.square(prediction - frames.targets), frames.valid)
 
 

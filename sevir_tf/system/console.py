@@ -1,11 +1,12 @@
 """How a command tells its user what it is doing, and how it ended."""
 
+import contextlib
 import logging
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from sevir_tf.errors import StoppedError, UserError
 from sevir_tf.system import signals
@@ -15,10 +16,6 @@ _GRACE_SECONDS = 3
 
 def exit_status(name: str, work: Callable[[], None]) -> int:
     """Run `work` with its log shown. Return 2 for a mistake of the user's, and 128 plus its number after a signal."""
-    logger = logging.getLogger("sevir_tf")
-    logger.handlers = [logging.StreamHandler()]
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
     received: list[int] = []
 
     def stop(number: int) -> None:
@@ -27,8 +24,10 @@ def exit_status(name: str, work: Callable[[], None]) -> int:
 
     heeded = [number for number in signals.STOPS if signal.getsignal(number) != signal.SIG_IGN]
     try:
-        with signals.handled(heeded, stop):
+        with _log_shown(), signals.handled(heeded, stop):
             work()
+    except BrokenPipeError:  # A reader such as `head` has seen enough.
+        return 128 + signal.SIGPIPE
     except BaseException as error:
         # Compiled libraries turn an interruption into errors of their own, so the signal decides.
         if received or isinstance(error, KeyboardInterrupt):
@@ -39,6 +38,21 @@ def exit_status(name: str, work: Callable[[], None]) -> int:
         print(f"{name}: {error}", file=sys.stderr)
         return error.status if isinstance(error, StoppedError) else 2
     return 0
+
+
+@contextlib.contextmanager
+def _log_shown() -> Iterator[None]:
+    logger, handler = logging.getLogger("sevir_tf"), logging.StreamHandler()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False  # TensorFlow gives the root logger a handler, which would repeat each line.
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = True
 
 
 def exit_soon(status: int) -> None:

@@ -88,6 +88,7 @@ def staged(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write `text` as UTF-8, so that the file is whole or unchanged."""
     with staged(path) as draft:
         draft.write_text(text, encoding="utf-8")
 

@@ -12,6 +12,7 @@ _FORMULA = r"'*[-+=@\t\r]"
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write `table` as `csv_text` gives it, so that the file is whole or unchanged."""
     outputs.write_text(path, csv_text(table))
 
 

@@ -69,6 +69,7 @@ class FilledEvent:
 
     @functools.cached_property
     def has_observations(self) -> bool:
+        """Whether the archive has any radar for the event, hidden or not."""
         return bool(has_radar(self.scene["vil"]).any())
 
     @functools.cached_property
@@ -90,6 +91,7 @@ class FilledEvent:
 
     @functools.cached_property
     def roles(self) -> list[Role]:
+        """What became of each frame."""
         support = {frame for gap in self.gaps for frame in gap.support}
         roles = []
         for frame, observed in enumerate(self.observed):
