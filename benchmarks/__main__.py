@@ -8,12 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, data, inference, maps, training
+from benchmarks import commands, data, inference, maps, training, tricks
 from benchmarks.measure import Bench, sevir_tf, table
 
 PARTS = {
     "training": training.speed,
     "memory": training.memory,
+    "tricks": tricks.speed,
     "inference": inference.speed,
     "maps": maps.speed,
     "data": data.speed,
