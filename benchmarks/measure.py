@@ -36,15 +36,8 @@ class Bench:
     @functools.cached_property
     def model(self) -> Path:
         """A full-size MAML model. One small step is enough, since speed does not depend on the weights."""
-        sevir_tf(
-            "train",
-            sevir_data=self.storms,
-            logdir=self.scratch / "model",
-            optimization="maml",
-            crop=16,
-            max_steps=1,
-            num_validation=1,
-        )
+        flags = {"config": "thesis_maml_mae", "crop": 16, "max_steps": 1, "num_validation": 1}
+        sevir_tf("train", sevir_data=self.storms, logdir=self.scratch / "model", **flags)
         return self.scratch / "model"
 
     def torch(self, module: str, *words: object) -> Any:

@@ -1,4 +1,4 @@
-"""`sevir-tf train` with default settings, against tuned PyTorch."""
+"""`sevir-tf train` in the thesis's regimes, against tuned PyTorch."""
 
 import functools
 import itertools
@@ -14,8 +14,8 @@ from sevir_tf.runs.logs import METRICS, StepLog
 WARM_STEPS = {"maml": 3, "joint": 6}
 LOSSES = {"mae": "reconstruction", "gan+mae": "adversarial"}
 REGIMES = {
-    "MAML, `mae`": ("maml", "mae", {}),
-    "MAML, `gan+mae`": ("maml", "gan+mae", {}),
+    "MAML, `mae`": ("maml", "mae", {"adapt_layers": "all"}),
+    "MAML, `gan+mae`": ("maml", "gan+mae", {"adapt_layers": "all"}),
     "joint, `gan+mae`": ("joint", "gan+mae", {}),
     "joint, `mae`": ("joint", "mae", {}),
     "recommended": ("joint", "mae", {"config": "recommended"}),
@@ -61,7 +61,7 @@ def _speed(bench: Bench, frames: int) -> Iterator[Row]:
 
 def memory(bench: Bench) -> Iterator[Row]:
     for meta_batch_size, steps, events in [(2, 1, 4), (16, 1, 4), (2, 8, 28)]:
-        peak = _train(bench, steps, meta_batch_size=meta_batch_size, num_train=events).peak_gib
+        peak = _train(bench, steps, adapt_layers="all", meta_batch_size=meta_batch_size, num_train=events).peak_gib
         yield {"MAML meta-batch": meta_batch_size, "Steps": steps, "Training events": events, "Peak GiB": peak}
 
 

@@ -29,6 +29,6 @@ def storms(tmp_path_factory):
 def run(storms, tmp_path_factory):
     """A tiny first-order MAML run on `storms`, with 2 support and 2 query frames. Do not change it."""
     folder = tmp_path_factory.mktemp("run")
-    settings = TINY | {"first_order": True, "lr": 0.02, "inner_lr": 0.05, "max_steps": 20}
+    settings = TINY | {"adapt_layers": "all", "first_order": True, "lr": 0.02, "inner_lr": 0.05, "max_steps": 20}
     assert sevir_tf("train", sevir_data=storms, logdir=folder, **settings) == 0
     return folder

@@ -1,14 +1,19 @@
 """Differentiating an objective: each network's own loss, by its own weights."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from sevir_tf.methods.objectives import ByNetwork, Objective, Outcome
+from sevir_tf.methods.objectives import ByNetwork, Outcome
 
 
 def differentiate(
-    objective: Objective, weights: ByNetwork, batch: Any, statistics: ByNetwork, scale: tf.Tensor | float = 1.0
+    objective: Callable[[ByNetwork, Any, ByNetwork], Outcome],
+    weights: ByNetwork,
+    batch: Any,
+    statistics: ByNetwork,
+    scale: tf.Tensor | float = 1.0,
 ) -> tuple[Outcome, ByNetwork, ByNetwork]:
     """Returns the outcome of one forward pass, and its gradients by the weights and by the given statistics.
 

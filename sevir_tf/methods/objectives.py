@@ -105,29 +105,44 @@ def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.math.divide_no_nan(tf.reduce_sum(values * weights), tf.reduce_sum(weights))
 
 
-class Reconstruction(Objective):
+class Translation(Objective):
+    """An objective that scores the generator's prediction of radar."""
+
+    pixel_loss: PixelLoss
+    pixel_weight = 1.0
+    """The factor on `pixel_loss` in the generator's loss."""
+
+    def __call__(self, weights: ByNetwork, batch: Frames, statistics: ByNetwork) -> Outcome:
+        prediction, used = self.networks[GENERATOR].apply(weights[GENERATOR], batch.inputs, statistics.get(GENERATOR))
+        losses, logs = self.score(weights, prediction, batch)
+        return Outcome(losses, {GENERATOR: used}, logs)
+
+    @abstractmethod
+    def score(self, weights: ByNetwork, prediction: tf.Tensor, batch: Frames) -> tuple[Tensors, Tensors]:
+        """Return the `losses` and `logs` of an outcome, for a prediction of the batch's radar in z-scores."""
+
+
+class Reconstruction(Translation):
     """The generator's error over the pixels that have radar, in z-scores."""
 
     def __init__(self, generator: Network, pixel_loss: PixelLoss = mean_absolute_error) -> None:
         self.networks = {GENERATOR: generator}
         self.pixel_loss = pixel_loss
 
-    def __call__(self, weights: ByNetwork, batch: Frames, statistics: ByNetwork) -> Outcome:
-        prediction, used = self.networks[GENERATOR].apply(weights[GENERATOR], batch.inputs, statistics.get(GENERATOR))
-        return Outcome({GENERATOR: self.pixel_loss(prediction, batch)}, {GENERATOR: used}, {})
+    def score(self, weights: ByNetwork, prediction: tf.Tensor, batch: Frames) -> tuple[Tensors, Tensors]:
+        return {GENERATOR: self.pixel_loss(prediction, batch)}, {}
 
 
-class Adversarial(Objective):
+class Adversarial(Translation):
     """pix2pix: the generator fools the discriminator and pays `lambda_l1` times its pixel loss."""
 
     def __init__(
         self, generator: Network, discriminator: Network, lambda_l1: float, pixel_loss: PixelLoss = mean_absolute_error
     ) -> None:
         self.networks = {GENERATOR: generator, DISCRIMINATOR: discriminator}
-        self.lambda_l1, self.pixel_loss = lambda_l1, pixel_loss
+        self.pixel_weight, self.pixel_loss = lambda_l1, pixel_loss
 
-    def __call__(self, weights: ByNetwork, batch: Frames, statistics: ByNetwork) -> Outcome:
-        prediction, used = self.networks[GENERATOR].apply(weights[GENERATOR], batch.inputs, statistics.get(GENERATOR))
+    def score(self, weights: ByNetwork, prediction: tf.Tensor, batch: Frames) -> tuple[Tensors, Tensors]:
         # Both images are blank where radar is missing, so a gap does not give the real one away.
         on_fake, on_real = (
             self.networks[DISCRIMINATOR].apply(weights[DISCRIMINATOR], (batch.inputs, radar * batch.valid))[0]
@@ -140,8 +155,7 @@ class Adversarial(Objective):
 
         fooling, error = cross_entropy(-on_fake), self.pixel_loss(prediction, batch)
         judging = (cross_entropy(on_fake) + cross_entropy(-on_real)) / 2
-        return Outcome(
-            {GENERATOR: fooling + self.lambda_l1 * error, DISCRIMINATOR: judging},
-            {GENERATOR: used},
+        return (
+            {GENERATOR: fooling + self.pixel_weight * error, DISCRIMINATOR: judging},
             {"adversarial_loss": fooling, "reconstruction_loss": error, "discriminator_loss": judging},
         )

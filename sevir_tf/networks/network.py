@@ -31,7 +31,7 @@ class Network(keras.Model):
         super().__init__(autocast=False, **kwargs)
         self.input_channels = input_channels
         self.compute = dataclasses.replace(compute or ComputeOptions(), precision=self.dtype_policy.name)
-        self.scalars: list[keras.layers.Layer] = []
+        self.extras: list[keras.layers.Layer] = []
         self.built = True
 
     def get_config(self) -> dict[str, Any]:
@@ -59,12 +59,12 @@ class Network(keras.Model):
         """Return the moving mean and variance of each batch norm, by "layer/part"."""
         return by_name(self.non_trainable_variables)
 
-    def add_scalar(self, name: str) -> None:
+    def add_extra_weight(self, name: str, shape: tuple[int, ...] = ()) -> None:
         """Add a weight called "layer/part", at zero, that is trained and stored with the network but not used by it."""
         layer, part = name.split("/")
         holder = keras.layers.Layer(name=layer, dtype=self.dtype_policy)
-        holder.add_weight((), "zeros", name=part, autocast=False)
-        self.scalars.append(holder)
+        holder.add_weight(shape, "zeros", name=part, autocast=False)
+        self.extras.append(holder)
 
     def apply(self, weights: Tensors, inputs: Any, statistics: Tensors | None = None) -> tuple[Any, Tensors]:
         """Run the network as a pure function, which neither reads nor changes its variables.

@@ -100,7 +100,7 @@ def _from_model(settings: TrainSettings, path: Path, data: ChosenData) -> WarmSt
     state = {
         name: array
         for name, array in model.state.items()
-        if name.startswith("generator/") and not name.endswith("/rate")
+        if name.startswith("generator/") and not name.endswith("/rate") and "/adapter/" not in name
     }
     return WarmStart(state, model.config.z_scores, data.record.started_from(seen, model.fingerprint), model.simulated)
 

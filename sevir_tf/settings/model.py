@@ -65,8 +65,10 @@ class AdaptationSettings(Settings):
     """Whose batch norm statistics query frames get in meta-training. query is the thesis's choice."""
     learn_inner_lr: bool = False
     """Meta-learn one inner rate for each layer, starting from --inner_lr."""
-    adapt_layers: Literal["all", "decoder", "head"] = "all"
-    """The part of the generator that adapts."""
+    adapt_layers: Literal["adapter", "all", "decoder", "head"] = "all"
+    """What adapts: a small adapter that shifts and scales the prediction, or this part of the generator. With
+    --optimization maml it is adapter, which changes the defaults of other flags to --batch_norm false --csi_weight 1
+    --inner_lr 1 --inner_steps 3 --lr 1e-3 --average_weights true --best_by csi."""
     adapt_discriminator: bool = True
     """Whether the discriminator adapts too."""
 
@@ -107,6 +109,8 @@ class ModelConfig(ModelSettings):
             parts.append("sees the last radar frame, moved along with the clouds")
         if self.inner_lr:
             steps = "1 gradient step" if self.inner_steps == 1 else f"{self.inner_steps} gradient steps"
+            if self.adapt_layers == "adapter":
+                steps += " of an adapter, which shifts and scales its prediction,"
             parts.append(f"takes {steps} on the support frames at an inner rate of {self.inner_lr:g}")
         if self.optimization != "joint" and self.batch_norm and self.query_norm == "support":
             parts.append("normalises with the support frames' statistics")

@@ -25,6 +25,27 @@ _NAMES_A_METHOD = {
 }
 """With any of these and no --optimization, `train` does not use the recommended recipe."""
 
+_ADAPTER_DEFAULTS = {
+    "inner_lr": 1.0,
+    "inner_steps": 3,
+    "csi_weight": 1.0,
+    "lr": 1e-3,
+    "average_weights": True,
+    "best_by": "csi",
+}
+_OF_ADAPTED_WEIGHTS = ("query_norm", "learn_inner_lr", "adapt_discriminator")
+"""These settings mean something only if the networks' own weights adapt."""
+
+
+def _with_adapter_defaults(values: dict[str, Any]) -> dict[str, Any]:
+    """MAML adapts an adapter unless told otherwise, and an adapter has defaults of its own."""
+    if values.get("optimization", "maml") == "maml" and values.keys().isdisjoint(_OF_ADAPTED_WEIGHTS):
+        values = {"adapt_layers": "adapter"} | values
+    if values.get("adapt_layers") != "adapter":
+        return values
+    network_is_given = values.get("encoder") or values.get("model") or values.get("architecture") == "official"
+    return _ADAPTER_DEFAULTS | ({} if network_is_given else {"batch_norm": False}) | values
+
 
 class SamplingSettings(Settings):
     heading = "data"
@@ -98,6 +119,7 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
             values = read_yaml(SHIPPED["recommended"]) | values
             if values.get("architecture", "thesis") == "thesis":  # The presets of width name it too.
                 values["architecture"] = "blending"
+        values = _with_adapter_defaults(values)
         regime = (values.get(name, cls.model_fields[name].default) for name in ("optimization", "loss_fn"))
         return values | {"logdir": values.get("logdir") or "models/{}_{}".format(*regime).replace("+", "_")}
 
@@ -149,6 +171,9 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
                 yield f"--{name} {str(getattr(self, name)).lower()} needs a discriminator. Give --loss_fn gan+mae."
 
     def _inner_loop_problems(self) -> Iterator[str]:
+        for name in _OF_ADAPTED_WEIGHTS:
+            if self.is_changed(name) and self.adapt_layers == "adapter":
+                yield f"--{name} does not apply to --adapt_layers adapter. Leave one of the two flags out."
         if self.learn_inner_lr and (self.first_order or self.optimization != "maml"):
             yield "--learn_inner_lr needs second-order MAML. Give --optimization maml and --first_order false."
         if self.learn_inner_lr and self.inner_lr == 0:

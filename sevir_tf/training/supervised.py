@@ -37,7 +37,7 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
         optimizers = {name: keras.optimizers.Adam(settings.lr, *betas, epsilon=1e-8) for name in objective.networks}
         return Trainer(
             objective,
-            regime.build_rule(config),
+            regime.build_rule(config, preprocessing),
             optimizers,
             prepare,
             compute,

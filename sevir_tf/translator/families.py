@@ -6,7 +6,7 @@ import json
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.translator.blending import BlendingInference
-from sevir_tf.translator.fine_tuning import FineTuning
+from sevir_tf.translator.fine_tuning import AdapterTuning, FineTuning
 from sevir_tf.translator.inference import Inference
 
 
@@ -21,5 +21,8 @@ def build_inference(config: ModelConfig, compute: ComputeOptions) -> Inference:
 @functools.lru_cache(maxsize=4)
 def _build(config_json: str, compute: ComputeOptions) -> Inference:
     config = ModelConfig.parse(json.loads(config_json))
-    family = BlendingInference if config.architecture == "blending" else FineTuning
-    return family(config, compute)
+    if config.architecture == "blending":
+        return BlendingInference(config, compute)
+    if config.adapt_layers == "adapter":
+        return AdapterTuning(config, compute)
+    return FineTuning(config, compute)

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.methods.adaptation import adapt
+from sevir_tf.methods.adapter import GAINS
+from sevir_tf.methods.batches import Frames
 from sevir_tf.methods.objectives import GENERATOR, ByNetwork
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.network import read, restore
@@ -80,23 +82,24 @@ class FineTuning(Inference):
         return tf.while_loop(lambda number, _: number < parts, add_part, (0, nothing), parallel_iterations=1)[1]
 
     def _take_steps(self, start: tuple[ByNetwork, ByNetwork], support: Stored, share: tf.Tensor, total: Any) -> Any:
-        """Add `share` of the adapted weights and statistics to `total`.
+        """Add `share` of the adapted weights and statistics to `total`."""
+        adapted = self._adapted(*start, self._preprocessing.frames(support))
+        return tf.nest.map_structure(lambda so_far, new: so_far + share * new, total, adapted)
 
-        A meta-trained model adapts as it did in training. A jointly trained one keeps its moving averages.
-        """
-        weights, statistics = start
+    def _adapted(self, weights: ByNetwork, statistics: ByNetwork, support: Frames) -> tuple[ByNetwork, ByNetwork]:
+        """A meta-trained model adapts as it did in training. A jointly trained one keeps its moving averages."""
         meta_trained = self._config.optimization != "joint"
         last = adapt(
             self._objective,
             weights,
-            self._preprocessing.frames(support),
+            support,
             regime.build_inner_loop(self._config),
             statistics=None if meta_trained else statistics,
             scale=self._loss_scale,
         )[-1]
         if meta_trained and self._config.query_norm == "support":
             statistics = last.outcome.statistics
-        return tf.nest.map_structure(lambda so_far, new: so_far + share * new, total, (last.after, statistics))
+        return last.after, statistics
 
     def _forward(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
         count = frames["lght"].shape[0] or tf.shape(frames["lght"])[0]
@@ -105,10 +108,33 @@ class FineTuning(Inference):
         earlier = {
             name: tf.broadcast_to(image, [count, *sides[name], 1]) for name, image in parameters.last_frame.items()
         }
-        inputs = self._preprocessing.inputs({**frames, **earlier})
+        return self._preprocessing.codes(self._translate(parameters, self._preprocessing.inputs({**frames, **earlier})))
+
+    def _translate(self, parameters: Parameters, inputs: tf.Tensor) -> tf.Tensor:
         # The statistics are given, so no frame affects another.
         prediction, _ = self.network.apply(parameters.weights[GENERATOR], inputs, parameters.statistics[GENERATOR])
-        return self._preprocessing.codes(prediction)
+        return prediction
+
+
+class AdapterTuning(FineTuning):
+    """Leaves the generator's weights as they are, and takes the steps on the gains of an adapter behind it."""
+
+    def __init__(self, config: ModelConfig, compute: ComputeOptions) -> None:
+        super().__init__(config, compute)
+        self._adapter = regime.build_adapter(config, self._preprocessing)
+
+    def parameters(self, state: State) -> Parameters:
+        parameters = super().parameters(state)
+        return parameters._replace(weights=parameters.weights | {"adapter": {"gains": tf.zeros(GAINS)}})
+
+    def _adapted(self, weights: ByNetwork, statistics: ByNetwork, support: Frames) -> tuple[ByNetwork, ByNetwork]:
+        kept = statistics[GENERATOR] if self._config.optimization == "joint" else None
+        prediction, used = self.network.apply(weights[GENERATOR], support.inputs, kept)
+        gains = self._adapter.fit(weights[GENERATOR], prediction, support)
+        return weights | {"adapter": {"gains": gains}}, {GENERATOR: used}
+
+    def _translate(self, parameters: Parameters, inputs: tf.Tensor) -> tf.Tensor:
+        return self._adapter.correct(super()._translate(parameters, inputs), parameters.weights["adapter"]["gains"])
 
 
 def _latest_radar(support: Stored) -> Stored:

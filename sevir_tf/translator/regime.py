@@ -3,6 +3,7 @@
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.methods import objectives, rules
 from sevir_tf.methods.adaptation import RATE, InnerLoop
+from sevir_tf.methods.adapter import META_WEIGHTS, Adapter, AdapterMaml
 from sevir_tf.methods.blending import Blending
 from sevir_tf.methods.ridge import RADAR_UNIT
 from sevir_tf.networks import NETWORKS, BlendingNetwork, PatchGAN
@@ -12,6 +13,8 @@ from sevir_tf.translator.preprocessing import Preprocessing
 
 _CSI_SOFTNESS = 6.0
 """In VIL codes."""
+_LEVEL_SPACING = 33.0
+"""The VIL codes from one of the adapter's levels of intensity to the next."""
 _BLENDING_CSI_SOFTNESS, _BLENDING_CSI_SMOOTHING = 4.0, (50, 100)
 """An episode's crops hold few heavy pixels, and a sharper step keeps the area of the cores right."""
 _BLENDING_GRADIENT_NORM = 3.0
@@ -34,6 +37,13 @@ def build_objective(
     generator = NETWORKS[settings.architecture](
         width=settings.width, input_channels=preprocessing.input_channels, compute=compute, **options
     )
+    adapter = build_adapter(settings, preprocessing)
+    if not settings.batch_norm:
+        # This bias is the lowest that the output can be at first, and would take hundreds of steps to reach clear air.
+        generator.named_weights()["head/bias"].assign([adapter.floor])
+    if settings.adapt_layers == "adapter":
+        for name, shape in META_WEIGHTS.items():
+            generator.add_extra_weight(name, shape)
     objective: objectives.Objective
     if settings.adversarial:
         width = settings.discriminator_width or 2 * settings.width
@@ -47,21 +57,33 @@ def build_objective(
         inner = build_inner_loop(settings)
         for name, network in objective.networks.items():
             for layer in sorted({part.split("/")[0] for part in network.named_weights() if inner.adapts(name, part)}):
-                network.add_scalar(f"{layer}/{RATE}")
+                network.add_extra_weight(f"{layer}/{RATE}")
     return objective
 
 
+def build_adapter(settings: ModelSettings, preprocessing: Preprocessing) -> Adapter:
+    """Return the inner loop of a model whose `adapt_layers` is "adapter"."""
+    shift, scale = preprocessing.z_scores["vil"]
+    return Adapter(-shift / scale, _LEVEL_SPACING / scale, settings.inner_steps, settings.inner_lr)
+
+
 def build_inner_loop(settings: ModelSettings) -> InnerLoop:
+    """Return the inner loop of a model that adapts the weights of its networks."""
+    assert settings.adapt_layers != "adapter"
     return InnerLoop(settings.inner_steps, settings.inner_lr, settings.adapt_layers, settings.adapt_discriminator)
 
 
-def build_rule(settings: ModelSettings) -> rules.Rule:
+def build_rule(settings: ModelSettings, preprocessing: Preprocessing) -> rules.Rule:
     if settings.optimization == "ridge":
         return rules.Clipped(_BLENDING_GRADIENT_NORM)
+    if settings.optimization == "joint":
+        return rules.joint
+    if settings.adapt_layers == "adapter":
+        return AdapterMaml(build_adapter(settings, preprocessing), settings.first_order)
     inner = build_inner_loop(settings)
     if settings.optimization == "maml":
         return rules.Maml(inner, settings.first_order, support_norm=settings.query_norm == "support")
-    return rules.Reptile(inner) if settings.optimization == "reptile" else rules.joint
+    return rules.Reptile(inner)
 
 
 def _pixel_loss(settings: ModelSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:

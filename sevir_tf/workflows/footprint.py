@@ -43,6 +43,8 @@ def check_training(settings: TrainSettings, size: int, workers: int) -> None:
         # Second derivatives keep every inner step until the query frames are done.
         frames = settings.n_support * settings.inner_steps + settings.n_query
         flags = "--inner_steps, --n_support, --n_query"
+    elif settings.adapt_layers == "adapter":
+        frames, flags = settings.n_support + settings.n_query, "--n_support, --n_query"
     else:
         frames, flags = settings.n_support, "--n_support"
     needed = training_bytes(settings, frames, settings.crop or size)

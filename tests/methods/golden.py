@@ -32,11 +32,11 @@ class Problem:
     """The product's objective and rule for some settings, with the file's weights and frames."""
 
     def __init__(self, compute, **settings):
-        tiny = {"width": 2, "discriminator_width": 2, "inner_lr": 0.05, "lambda_l1": 2}
+        tiny = {"width": 2, "discriminator_width": 2, "inner_lr": 0.05, "lambda_l1": 2, "adapt_layers": "all"}
         self.settings, self.compute = TrainSettings.parse(tiny | settings), compute
         keras.utils.set_random_seed(0)
         self.objective = regime.build_objective(self.settings, compute, Preprocessing())
-        self.rule = regime.build_rule(self.settings)
+        self.rule = regime.build_rule(self.settings, Preprocessing())
         self.dtype = "float64" if compute.precision == "float64" else "float32"
         stored = golden() if self.settings.architecture == "thesis" else {}
         self.weights = {

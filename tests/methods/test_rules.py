@@ -8,6 +8,7 @@ from sevir_tf.methods.batches import Frames
 from sevir_tf.methods.objectives import WithSmoothCsi
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.translator import regime
+from sevir_tf.translator.preprocessing import Preprocessing
 from tests.methods.golden import Problem, flat, relative_error
 
 FLOAT64 = ComputeOptions("float64")
@@ -30,6 +31,8 @@ def slope(problem, network, direction, step=1e-8):
         ("generator", {"loss_fn": "mse", "inner_steps": 2, "query_norm": "query", "csi_weight": 1}),
         ("generator", {"learn_inner_lr": True, "adapt_layers": "decoder", "inner_steps": 2}),
         ("generator", {"architecture": "official", "width": 1}),
+        ("generator", {"adapt_layers": "adapter", "inner_lr": 1}),
+        ("generator", {"adapt_layers": "adapter", "inner_lr": 1, "loss_fn": "gan+mae", "batch_norm": True}),
         # With the other network held still, finite differences see what treating it as a constant does.
         ("generator", {"loss_fn": "gan+mae", "adapt_discriminator": False}),
         ("discriminator", {"loss_fn": "gan+mae", "spectral_norm": True, "adapt_layers": "head"}),
@@ -41,6 +44,8 @@ def test_the_meta_gradient_matches_finite_differences(network, settings):
         descend = problem.rule.inner.descend
         vars(problem.rule.inner)["descend"] = lambda name, w, g: descend(name, w, g) if name == network else w
     rng = np.random.default_rng(0)
+    if not problem.settings.batch_norm:  # Biases of zero leave some ReLUs exactly on their kink.
+        problem.weights = tf.nest.map_structure(lambda value: value + rng.normal(0, 0.01, value.shape), problem.weights)
     direction = {name: rng.normal(size=value.shape) for name, value in problem.weights[network].items()}
     gradient = problem.update().gradients[network]
     assert flat(gradient) @ flat(direction) == pytest.approx(slope(problem, network, direction), rel=1e-4)
@@ -127,7 +132,7 @@ def test_reptile_points_from_the_adapted_weights_to_the_initial_ones():
     for _ in range(3):
         gradients = rules.joint(problem.objective, weights, problem.frames(slice(5))).gradients
         weights = tf.nest.map_structure(lambda value, gradient: value - 0.05 * gradient, weights, gradients)
-    assert isinstance(regime.build_rule(problem.settings), rules.Reptile)
+    assert isinstance(regime.build_rule(problem.settings, Preprocessing()), rules.Reptile)
     np.testing.assert_allclose(
         flat(problem.update().gradients) * 0.15, flat(problem.weights) - flat(weights), atol=1e-9
     )

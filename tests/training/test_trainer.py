@@ -40,10 +40,11 @@ def changed(before, after, prefix):
 
 
 def test_a_step_averages_over_its_events_and_moves_the_statistics_once(storms):
-    settings, trainer, batches = prepare(storms, meta_batch_size=2)
+    settings, trainer, batches = prepare(storms, meta_batch_size=2, batch_norm=True)
     objective = trainer.objective
     updates = [
-        build_rule(settings)(objective, objective.weights(), Preprocessing().episode(each)) for each in batches[:2]
+        build_rule(settings, Preprocessing())(objective, objective.weights(), Preprocessing().episode(each))
+        for each in batches[:2]
     ]
     mean = tf.nest.map_structure(lambda first, second: (first + second).numpy() / 2, *updates)
 

@@ -66,6 +66,14 @@ def adversarial_run(storms, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def adapter_run(storms, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("adapter")
+    settings = commands.TINY | {"optimization": "maml", "width": 4, "max_steps": 2}
+    assert commands.sevir_tf("train", sevir_data=storms, logdir=folder, **settings) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
 def model(run):
     return sevir_tf.load(run, xla="false")
 
@@ -95,16 +103,22 @@ def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, e
     np.testing.assert_allclose(alone, exact.predict(episode["query"])[7], atol=1e-4)
 
 
-def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(run, model, episode):
+@pytest.mark.parametrize("which", ["run", "adapter_run"])
+def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(request, episode, which):
+    run = request.getfixturevalue(which)
+    model = sevir_tf.load(run, xla="false")
     stored, preprocessing, query = open_model(run), Preprocessing(), rows(episode["query"], [0])
     # The same compute options on both sides, since a network this narrow magnifies their rounding.
     objective = regime.build_objective(stored.config, ComputeOptions(second_order=False), preprocessing)
     restore(objective.variables(), stored.state)
     seen = []
     objective.pixel_loss = lambda prediction, frames: seen.append(prediction) or mean_absolute_error(prediction, frames)
-    regime.build_rule(stored.config)(objective, objective.weights(), preprocessing.episode(episode | {"query": query}))
+    regime.build_rule(stored.config, preprocessing)(
+        objective, objective.weights(), preprocessing.episode(episode | {"query": query})
+    )
+    (on_query,) = (prediction for prediction in seen if len(prediction) == 1)
     np.testing.assert_allclose(
-        model.adapt(episode["support"]).predict(query), np.clip(preprocessing.codes(seen[-1]), 0, 254), atol=0.01
+        model.adapt(episode["support"]).predict(query), np.clip(preprocessing.codes(on_query), 0, 254), atol=0.01
     )
 
 
@@ -129,7 +143,7 @@ def test_where_infrared_is_missing_so_is_the_result_and_the_rest_sees_the_channe
         np.testing.assert_allclose(predict(missing, np.nan), expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("which", ["run", "adversarial_run"])
+@pytest.mark.parametrize("which", ["adapter_run", "adversarial_run"])
 def test_the_saved_model_adapts_as_the_library_does(request, episode, tmp_path, which):
     run = request.getfixturevalue(which)
     assert commands.sevir_tf("export", model=run, output=tmp_path / "export") == 0

@@ -21,8 +21,8 @@ def limit(monkeypatch):
         ({"optimization": "joint", "batch_size": 80}, 7.9),
         ({"optimization": "joint", "batch_size": 20, "loss_fn": "gan+mae"}, 5.2),
         ({"optimization": "joint", "batch_size": 80, "loss_fn": "gan+mae"}, 13.0),
-        ({"optimization": "maml"}, 3.7),
-        ({"optimization": "maml", "loss_fn": "gan+mae"}, 6.2),
+        ({"adapt_layers": "all"}, 3.7),
+        ({"adapt_layers": "all", "loss_fn": "gan+mae"}, 6.2),
         ({"method": "simclr", "batch_size": 128}, 6.9),
     ],
 )
@@ -50,7 +50,7 @@ def test_the_number_of_weights_is_a_close_lower_bound(architecture):
     ("words", "remedy"),
     [
         ("train --optimization joint --batch_size 4096", "--batch_size"),
-        ("train --optimization maml --inner_steps 20 --n_support 30", "--inner_steps"),
+        ("train --adapt_layers all --inner_steps 20 --n_support 30", "--inner_steps"),
         ("train --optimization joint --architecture official --width 256 --crop 16", "--width"),
         ("pretrain --batch_size 4096", "--batch_size"),
     ],

@@ -7,6 +7,11 @@ n_support: 10
 n_query: 10
 lr: 2.0e-4
 meta_batch_size: 2
+adapt_layers: all
+batch_norm: true
+csi_weight: 0
+average_weights: false
+best_by: mae
 inner_steps: 1
 inner_lr: 1.0e-4
 training_frames: first
