@@ -90,7 +90,7 @@ class Blending(Objective):
     """The query frames' loss after adapting, plus the satellite network's own error on the support frames."""
 
     def __init__(self, network: BlendingNetwork, pixel_loss: PixelLoss) -> None:
-        network.add_scalar(_PRIOR)
+        network.add_extra_weight(_PRIOR)
         self.networks, self._network, self._pixel_loss = {GENERATOR: network}, network, pixel_loss
 
     def __call__(self, weights: ByNetwork, batch: Outage, statistics: ByNetwork) -> Outcome:
