@@ -18,12 +18,14 @@ from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.leaks import Leak, find_leaks
 from sevir_tf.runs.model import open_model
 from sevir_tf.runs.record import Record
+from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.model import NetworkSettings, ZScores
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.console import name_some
 
 logger = logging.getLogger(__name__)
 
+_SPLIT_FLAGS = ", ".join(f"--{name}" for name in SPLIT_SETTINGS)
 _FIRST_KERNEL = "generator/stema/kernel"
 
 
@@ -41,11 +43,8 @@ def with_model_settings(settings: TrainSettings) -> TrainSettings:
     """Take the settings that describe the generator from the --model to start from, or from the run once it has."""
     if not settings.model:
         return settings
-    given, names, run = (
-        settings.model_dump(exclude_unset=True),
-        set(NetworkSettings.model_fields),
-        RunFolder(settings.logdir),
-    )
+    given, names = settings.model_dump(exclude_unset=True), set(NetworkSettings.model_fields)
+    run = RunFolder(settings.logdir)
     if run.has_checkpoint:
         return TrainSettings.parse(run.settings("train", TrainSettings).model_dump(include=names) | given)
     stored = open_model(settings.model).config.model_dump(include=names)
@@ -75,7 +74,7 @@ def find_warm_start(settings: TrainSettings, data: ChosenData) -> WarmStart:
 
 def _from_encoder(settings: TrainSettings, path: Path, data: ChosenData) -> WarmStart:
     encoder = open_encoder(path, settings.width)
-    remedy = "Pretrain on the same archive, with the same --split, --split_seed and --test_date as this run."
+    remedy = f"Pretrain on the same archive, with the same {_SPLIT_FLAGS} as this run."
     for split, events in data.held_out.items():
         _refuse_leaks(f"--encoder {path}", split, find_leaks(encoder.record, events, data.check), settings, remedy)
     state = dict(encoder.state)
@@ -88,7 +87,7 @@ def _from_encoder(settings: TrainSettings, path: Path, data: ChosenData) -> Warm
 def _from_model(settings: TrainSettings, path: Path, data: ChosenData) -> WarmStart:
     model = open_model(path)
     seen = model.seen()
-    remedy = "Give the same archive, --split, --split_seed and --test_date as for that model, or start from another."
+    remedy = f"Give the same archive, {_SPLIT_FLAGS} as for that model, or start from another."
     _refuse_leaks(
         f"--model {path}", "test", find_leaks(seen, data.held_out.get("test", ()), data.check), settings, remedy
     )

@@ -76,9 +76,11 @@ class Settings(BaseModel):
         single = (name for name, value in values.items() if isinstance(value, str | int | float | os.PathLike))
         as_lists = {name: [values[name]] for name in single if cls.takes_several(name)}
         try:
-            return cls.model_validate({**values, **as_lists})
+            settings = cls.model_validate({**values, **as_lists})
         except ValidationError as error:
             raise UserError("\n".join(cls._describe(problem) for problem in error.errors())) from None
+        settings.model_fields_set.intersection_update(values)  # What a validator fills in was not given.
+        return settings
 
     @classmethod
     def takes_several(cls, name: str) -> bool:

@@ -36,7 +36,7 @@ def combine(recipes: Iterable[PathLike], flags: Mapping[str, Any], known: Contai
     """
     paths = [find_recipe(recipe) for recipe in recipes]
     values = {name: value for path in paths for name, value in _read_recipe(path).items()} | dict(flags)
-    begun = {name: value for name, value in _format_1_settings(values.get("logdir")).items() if name in known}
+    begun = {name: value for name, value in format_1_settings(values.get("logdir")).items() if name in known}
     return combine_as_in_format_1(paths, flags, begun) if begun else values
 
 
@@ -56,7 +56,7 @@ def _read_recipe(path: Path) -> dict[str, Any]:
     return values
 
 
-def _format_1_settings(logdir: object) -> dict[str, Any]:
+def format_1_settings(logdir: object) -> dict[str, Any]:
     """Return a format 1 run's settings but for its paths and its length, or nothing for any other folder."""
     if not isinstance(logdir, str | os.PathLike):
         return {}

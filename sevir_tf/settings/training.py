@@ -1,6 +1,6 @@
 """The settings of `train`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,7 +9,7 @@ from sevir_tf.errors import UserError
 from sevir_tf.settings.base import Count, CropSize, Location, Rate, Settings
 from sevir_tf.settings.files import read_yaml
 from sevir_tf.settings.model import ModelSettings
-from sevir_tf.settings.recipe_files import SHIPPED
+from sevir_tf.settings.recipe_files import SHIPPED, PathLike, format_1_settings
 from sevir_tf.settings.run import RunSettings
 
 _INNER_STEPS = ["inner_lr", "inner_steps", "first_order", "query_norm", "adapt_layers"]
@@ -100,6 +100,14 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
     verbosity: Annotated[int, Field(ge=0, le=2)] = 2
     """0 hides the progress bar."""
 
+    @classmethod
+    def of(cls, config: PathLike | Sequence[PathLike] | None = None, **flags: Any) -> Self:
+        """Build the settings from recipes and flags. A format 1 run in the default folder counts as if it was named."""
+        settings = super().of(config, **flags)
+        if format_1_settings(settings.logdir):
+            return super().of(config, **flags | {"logdir": settings.logdir})
+        return settings
+
     def without_effect(self) -> dict[str, str]:
         """Return the settings that were changed from their default in vain, each with the setting that is to blame."""
         reasons = dict.fromkeys(_UNUSED[self.optimization], f"--optimization {self.optimization}")
@@ -147,7 +155,9 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
     def _network_problems(self) -> Iterator[str]:
         if self.encoder and self.model:
             yield "--encoder and --model both give initial weights. Give one of them."
-        if self.encoder and (self.architecture != "thesis" or not self.batch_norm):
+        if self.encoder and self.optimization == "ridge":
+            yield "--encoder fits the thesis's U-Net only. Give --optimization joint or maml, and no other recipe."
+        elif self.encoder and (self.architecture != "thesis" or not self.batch_norm):
             yield "--encoder fits the thesis's U-Net only. Give --architecture thesis and --batch_norm true."
         if (self.optimization == "ridge") != (self.architecture == "blending"):
             yield (

@@ -174,3 +174,6 @@ def _check_scored_alike(cells: Sequence[Cell]) -> None:
                 f"The cells differ in {name}, so they would be scored on different events or frames. "
                 f"Give one {name} under `evaluate:`."
             )
+    uses_recorded_events = evaluate.subset != "test" or "random" in {cell.train.split for cell in cells}
+    if uses_recorded_events and len({cell.train.max_missing for cell in cells}) > 1:
+        raise UserError("Cells that differ in max_missing can be compared only on the test set of the date split.")

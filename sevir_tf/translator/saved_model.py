@@ -19,6 +19,8 @@ SIGNATURES = ("serving_default", "adapt_and_predict", "adapt_and_predict_episode
 
 _SUPPORT = "support_"
 _FRAMES_AT_ONCE = 10
+_MOST_MINUTES = 1_000_000
+"""Beyond this, float32 rounds a time by more than seconds. Minutes since 1970 come in steps of two."""
 
 Specs = dict[str, tf.TensorSpec]
 
@@ -87,11 +89,12 @@ class _Served:
         count = tf.shape(frames["lght"])[0]
         untimed = consecutive_minutes(count) if prefix else tf.fill([count], float("nan"))
         minutes = inputs.get(f"{prefix}minutes", untimed)
-        is_timed = tf.size(minutes) == count
+        is_timed = (tf.size(minutes) == count) & ~tf.reduce_any(tf.abs(minutes) > _MOST_MINUTES)
         if prefix:
             is_timed &= tf.reduce_all(tf.math.is_finite(minutes))
         problem = gate.wrong_unit(frames)
-        with _asserting(problem == "", problem), _asserting(is_timed, f"{prefix}minutes needs a time for each frame."):
+        untimely = f"{prefix}minutes needs a time for each frame, within {_MOST_MINUTES:,} of the clock's start."
+        with _asserting(problem == "", problem), _asserting(is_timed, untimely):
             return {name: tf.identity(values) for name, values in {**frames, "minutes": minutes}.items()}
 
     def _padded(self, frames: Stored) -> Stored:

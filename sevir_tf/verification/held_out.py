@@ -25,7 +25,7 @@ from sevir_tf.errors import UserError
 from sevir_tf.runs.leaks import Leak, count_seen_frames, find_leaks
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.runs.record import Record, splits_table
-from sevir_tf.settings.base import SPLIT_SETTINGS, SplitMethod, SplitSettings
+from sevir_tf.settings.base import OFFICIAL_TEST_DATE, SPLIT_SETTINGS, SplitMethod, SplitSettings
 from sevir_tf.settings.evaluation import EvaluateSettings, Protocol
 from sevir_tf.system.console import name_some
 from sevir_tf.verification.holes import Holes
@@ -74,13 +74,17 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
     elif settings.has_leads:
         shape = _episode_shape(source, chosen_settings["n_support"], chosen_settings["n_query"], settings.outage_frame)
     archive.require_events()
+    seed, test_date, max_missing = (chosen_settings[name] for name in ("split_seed", "test_date", "max_missing"))
     split = f"{settings.subset} set of the {method} split"
-    seed, test_date = chosen_settings["split_seed"], chosen_settings["test_date"]
+    split += f" at {test_date}" if method == "date" and test_date != OFFICIAL_TEST_DATE else ""
+    split += f" with up to {max_missing:.0%} of radar missing" if max_missing else ""
     record = model.seen() if model else Record(splits_table({}))
     is_own_split = method == own["split"] and (
         test_date == own["test_date"] if method == "date" else seed == own["split_seed"]
     )
     recorded = set(record.ids(settings.subset)) if is_own_split else set()
+    if recorded and (method, settings.subset) != ("date", "test") and max_missing > own["max_missing"]:
+        raise UserError(f"The run has recorded its {settings.subset} events, so --max_missing cannot add to them.")
     candidates, left_out = _candidates(archive, method, seed, test_date, settings.subset, recorded)
 
     # Validation events chose the checkpoint, so they are no test, but they may be validated on again.

@@ -10,7 +10,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from sevir_tf.data.scene import Scene
-from sevir_tf.data.sevir.archive import FoundEvent, find_events, open_archive
+from sevir_tf.data.sevir.archive import Cause, FoundEvent, find_events, open_archive
+from sevir_tf.data.sevir.inventory import log_exclusions
 from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.data.sevir.source import grid_of, read_whole_event
 from sevir_tf.data.splits import split_events
@@ -86,13 +87,15 @@ def predict_each(settings: PredictSettings) -> Iterator[tuple[Prediction, Path |
         settings.sevir_data, settings.sevir_catalog, dict.fromkeys(settings.event or _subset(settings, stored))
     )
     paths = [_checked_output(settings, stored, found) for found in events]
+    reader = EventReader(events[0].data_folder)
     for found in events:
         grid_of(found.event.id, found.corners)
+        reader.check([found.event], tuple(found.event.entries))
         if "vil" not in found.event.entries:
             logger.warning(
                 "The radar of %s has no catalog row, or its file is not in %s.", found.event.id, found.data_folder
             )
-    leaks = find_leaks(stored.seen(), [found.event for found in events], EventReader(events[0].data_folder).check)
+    leaks = find_leaks(stored.seen(), [found.event for found in events], reader.check)
     for event_id, leak in leaks.items():
         logger.warning("Predicting %s is no test of skill, since %s.", event_id, leak)
     for found, path in zip(events, paths, strict=True):
@@ -104,8 +107,11 @@ def predict_each(settings: PredictSettings) -> Iterator[tuple[Prediction, Path |
 
 def _subset(settings: PredictSettings, stored: StoredModel) -> list[str]:
     """Return the ids of a set. An event that the run did not record counts where the run's split would put it."""
-    archive, own = open_archive(settings.sevir_data, settings.sevir_catalog), stored.settings
-    events = [*archive.events, *archive.satellite_only]
+    archive, own = open_archive(settings.sevir_data, settings.sevir_catalog, max_missing=1), stored.settings
+    ambiguous = {exclusion.id for exclusion in archive.excluded if exclusion.cause is Cause.LISTED_TWICE}
+    events = [event for event in (*archive.events, *archive.satellite_only) if event.id not in ambiguous]
+    usable = {event.id for event in events}
+    log_exclusions(archive, [exclusion for exclusion in archive.excluded if exclusion.id not in usable])
     recorded = dict(zip(stored.record.splits.id[::-1], stored.record.splits.split[::-1], strict=True))
     splits = split_events(events, own.split, own.split_seed, own.test_date)
     ids = {event.id for event in getattr(splits, str(settings.subset)) if event.id not in recorded}

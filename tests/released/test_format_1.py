@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import sevir_tf
+from sevir_tf.runs.folder import RunFolder
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.training import TrainSettings
 from tests import commands
@@ -68,3 +69,18 @@ def test_a_run_s_config_serves_as_the_recipe_that_it_was(tmp_path):
     settings = TrainSettings.of(STORED / "recommended/config.yaml", logdir=tmp_path)
     assert (settings.optimization, settings.last_radar, settings.training_frames) == ("joint", True, "first")
     assert PretrainSettings.of(STORED / "pretraining/config.yaml").logdir == STORED / "pretraining"
+
+
+def test_a_run_in_its_default_folder_is_found_without_naming_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = shutil.copytree(STORED / "maml", tmp_path / "models/maml_mae")
+    RunFolder(run).check("train", TrainSettings.of(optimization="maml"))
+    assert TrainSettings.of().logdir == tmp_path / "models/ridge_mae"
+
+
+def test_the_demo_leaves_an_earlier_demo_s_storms_alone(tmp_path, capsys):
+    (tmp_path / "DEMO.txt").write_text("Written by `sevir-tf demo`. Everything here comes from simulated storms.\n")
+    shutil.copytree(STORED / "recommended", tmp_path / "run")
+    assert commands.sevir_tf("demo", logdir=tmp_path) == 2
+    assert "holds another demo" in capsys.readouterr().err
+    assert not (tmp_path / "storms").exists()

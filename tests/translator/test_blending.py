@@ -12,6 +12,8 @@ from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.errors import UserError
 from sevir_tf.methods import tiles
 from sevir_tf.runs.checkpoints import Checkpoints
+from sevir_tf.runs.warm_start import with_model_settings
+from sevir_tf.settings.training import TrainSettings
 from sevir_tf.translator import families
 from sevir_tf.translator.extrapolation import extrapolate
 from tests.commands import TINY
@@ -143,6 +145,11 @@ def test_the_export_adapts_as_python_does(model, storm, tmp_path):
     np.testing.assert_allclose(
         served["adapt_and_predict"](**inputs)["vil"], model.adapt(strip).predict(strip), atol=0.05
     )
+
+
+def test_a_run_that_starts_from_it_takes_its_recipe(model):
+    settings = with_model_settings(TrainSettings.of(model=model.stored.path))
+    assert settings.model_dump(exclude={"model", "width"}) == TrainSettings.of().model_dump(exclude={"model", "width"})
 
 
 def test_a_resumed_run_ends_with_the_same_weights(model, storms, tmp_path):

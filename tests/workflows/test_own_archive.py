@@ -47,5 +47,9 @@ def test_a_run_keeps_its_date_and_share_for_scoring_and_an_earlier_date_leaks_no
     result = sevir_tf.evaluate(model, sevir_data=archive, report=False, xla=False)
     assert set(pd.read_csv(result.path.with_stem(f"{result.path.stem}_events")).pixels) == {2 * 384**2 * 3 // 4}
 
+    assert result.scores.split.iloc[0] == "test set of the date split at 2025-06-01 with up to 30% of radar missing"
+    with pytest.raises(UserError, match="--max_missing cannot add"):
+        sevir_tf.evaluate(model, sevir_data=archive, subset="validation", max_missing=0.5)
+
     earlier = EvaluateSettings(model=tmp_path, sevir_data=archive, test_date="2024-01-01")
     assert list(held_out_events(earlier, open_model(tmp_path)).cases) == ["S4"]

@@ -112,7 +112,7 @@ def test_a_frame_without_infrared_is_marked_as_missing(table, frames, model, sto
     data = prediction.to_xarray()
     assert data.frame_role[29:32].values.tolist() == [PREDICTED, MISSING, PREDICTED]
     assert data.vil[29:32].isnull().mean(["y", "x"]).values.tolist() == [0, 1, 0.5]
-    assert "frames 30, 31" in prediction._repr_html_()
+    assert "frames 30 to 31" in prediction._repr_html_()
 
 
 def test_an_event_without_radar_is_predicted_zero_shot(predict, table, frames, model, tmp_path):
@@ -123,13 +123,15 @@ def test_an_event_without_radar_is_predicted_zero_shot(predict, table, frames, m
     assert_holds(data.vil[:10], model.predict(part(frames, 0, 10)))
 
 
-def test_a_whole_set_is_predicted_with_the_events_that_lack_radar(storms, run, event, tmp_path):
+def test_a_whole_set_is_predicted_with_the_events_that_lack_radar(storms, run, event, tmp_path, caplog):
     catalog = pd.read_csv(storms / "CATALOG.csv")
     catalog.loc[(catalog.id == event.id) & (catalog.img_type == "vil"), "pct_missing"] = 0.2
-    catalog.to_csv(tmp_path / "catalog.csv", index=False)
+    twice = catalog[(catalog.id == event.id)].assign(id="S1")
+    pd.concat([catalog, twice, twice[twice.img_type == "vil"]]).to_csv(tmp_path / "catalog.csv", index=False)
     flags = {"sevir_data": storms, "sevir_catalog": tmp_path / "catalog.csv", "output": tmp_path / "maps/storm.nc"}
     ids = sorted(set(catalog.id[catalog.time_utc > "2019-06-01"]))
     assert predict_event(run, subset="test", **flags) == [tmp_path / f"maps/storm_{each}.nc" for each in ids]
+    assert "listed twice: 1\n    S1 (vil)" in caplog.text
     assert [xr.open_dataset(path).event_id for path in sorted(tmp_path.glob("maps/*"))] == ids
     assert sevir_tf("predict", "--event", ids[0], "S0", model=run, **flags | {"output": tmp_path / "no/storm.nc"}) == 2
     assert not (tmp_path / "no").exists()

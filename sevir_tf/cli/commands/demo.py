@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from sevir_tf.cli.commands import evaluate, export, simulate, train
+from sevir_tf.errors import UserError
 from sevir_tf.settings.base import Location, Settings
 from sevir_tf.system import outputs
 
@@ -16,15 +17,22 @@ class Options(Settings):
 
 
 def run(options: Options) -> None:
+    from sevir_tf.runs.folder import RunFolder
+
     folder = options.logdir
     storms, model, scores, saved = (folder / name for name in ("storms", "run", "scores.csv", "saved_model"))
     note = "Written by `sevir-tf demo`. Everything here comes from simulated storms.\n"
     outputs.OutputFolder(folder, NOTE, "--logdir").mark(note)
+    training = train.Options.of("recommended", sevir_data=storms, logdir=model, **SMALL)
+    try:  # Before the storms are replaced, since an earlier run needs its own.
+        RunFolder(model).check("train", training)
+    except UserError as error:
+        raise UserError(f"{folder} holds another demo. Delete it, or give another --logdir.") from error
 
     print(f"1/4 Simulating {EVENTS} storms", flush=True)
     simulate.run(simulate.Options(output=storms, num_events=EVENTS))
     print("\n2/4 Meta-training the recommended model on them", flush=True)
-    train.run(train.Options.of("recommended", sevir_data=storms, logdir=model, **SMALL))
+    train.run(training)
     print("\n3/4 Scoring it on simulated storms that it has not seen", flush=True)
     evaluate.run(evaluate.Options(model=model, sevir_data=storms, output=scores))
     print("\n4/4 Exporting it", flush=True)

@@ -15,7 +15,7 @@ EVENT_SPAN = timedelta(seconds=EVENT_FRAMES * FRAME_SECONDS)
 FIRST_FRAME_SECONDS = -7200
 """The time of the first frame, counted from the event's `time_utc`, which is that of its middle frame."""
 EVENT_METRES = 384_000
-PROJECTION = "+proj=laea +lat_0=38 +lon_0=-98 +preprocessing=m +a=6370997.0 +ellps=sphere"
+PROJECTION = "+proj=laea +lat_0=38 +lon_0=-98 +units=m +a=6370997.0 +ellps=sphere"
 
 LAST_TRAINING_TIME = datetime.combine(OFFICIAL_TEST_DATE, datetime.min.time())
 """The official split: events after this UTC time are the test set."""
