@@ -18,7 +18,6 @@ REGIMES = {
     "MAML, `gan+mae`": ("maml", "gan+mae", {"adapt_layers": "all"}),
     "joint, `gan+mae`": ("joint", "gan+mae", {}),
     "joint, `mae`": ("joint", "mae", {}),
-    "recommended": ("joint", "mae", {"config": "recommended"}),
 }
 
 

@@ -58,12 +58,12 @@ def test_the_python_and_serving_pages_run(storms, tmp_path, monkeypatch):
     np.testing.assert_allclose(served.signatures[request["signature_name"]](**rows)["vil"], [expected], atol=0.01)
 
 
-def test_a_shortened_demo_learns_to_beat_persistence(tmp_path, monkeypatch):
+def test_a_shortened_demo_learns_to_beat_extrapolation(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "EVENTS", 12)
-    monkeypatch.setattr(demo, "SMALL", demo.SMALL | {"max_steps": 200, "batch_size": 10})
+    monkeypatch.setattr(demo, "SMALL", demo.SMALL | {"max_steps": 80})
     assert sevir_tf("demo", logdir=tmp_path) == 0
     scores = pd.read_csv(tmp_path / "scores.csv", index_col="system")
-    assert scores.csi74["adapted"] > scores.csi74["persistence"]
+    assert scores.csi74["adapted"] > scores.csi74["extrapolation"]
     assert set(scores.data) == {"simulated"}
 
     episode = next(iter(episodes(tmp_path / "storms", n_support=2, n_query=2)))

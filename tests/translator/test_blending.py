@@ -18,6 +18,7 @@ from sevir_tf.translator import families
 from sevir_tf.translator.extrapolation import extrapolate
 from tests.commands import TINY
 from tests.frames import rows
+from tests.released import inputs
 
 pytestmark = pytest.mark.slow
 
@@ -158,3 +159,14 @@ def test_a_resumed_run_ends_with_the_same_weights(model, storms, tmp_path):
     assert Checkpoints(folder).latest()["step"] == STEPS - 2
     sevir_tf.train(sevir_data=storms, logdir=folder, **SETTINGS)
     np.testing.assert_equal(Checkpoints(folder).latest(), Checkpoints(model.stored.path).latest())
+
+
+def test_stored_weights_keep_their_meaning(model):
+    """A change to the motion, the fit or the clues would change every stored run. It needs a new name in the config."""
+    rng = np.random.default_rng(0)
+    names = sorted(name for name in model.stored.state if name.startswith("generator/"))
+    fixed = model.with_state({name: rng.normal(0, 0.1, model.stored.state[name].shape) for name in names})
+    frames = inputs.event(0)
+    prediction = fixed.adapt(rows(frames, [0, 1, 2])).predict(rows(frames, [3, 9]))
+    expected = [1.44, 36.19, 139.34, 122.33, 92.87, 3.52, 8.21, 10.95, 15.28, 154.84, 45.61, 136.31]
+    np.testing.assert_allclose(prediction[:, 60::130, 95::150].ravel(), expected, atol=0.1)
