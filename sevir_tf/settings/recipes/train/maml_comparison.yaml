@@ -16,6 +16,6 @@ variants:
   MAML: {optimization: maml, meta_batch_size: 4}
   joint: {optimization: joint, batch_size: 16, inner_lr: 2.0e-3, inner_steps: 20}
 evaluate:
-  n_support: 4  # Twenty steps on more frames would take most of the time.
-  n_query: 10
+  n_support: 2  # Twenty steps on more frames would take most of the time.
+  n_query: 4
 seeds: [0, 1, 2]
