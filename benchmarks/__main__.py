@@ -13,6 +13,7 @@ from benchmarks.measure import Bench, sevir_tf, table
 
 PARTS = {
     "training": training.speed,
+    "recommended": training.recommended,
     "memory": training.memory,
     "tricks": tricks.speed,
     "inference": inference.speed,

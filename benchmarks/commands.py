@@ -29,7 +29,7 @@ def speed(bench: Bench) -> Iterator[Row]:
         "`compare`": ("compare", {"runs": bench.model, "output": bench.scratch / "table.csv"}),
         "`predict`, 39 frames to NetCDF": (
             "predict",
-            data | model | {"event": event, "output": bench.scratch / "a.nc"},
+            data | model | {"event": event, "mode": "after_support", "output": bench.scratch / "a.nc"},
         ),
         "`export`": ("export", model | {"output": bench.scratch / "export"}),
     }
@@ -38,7 +38,7 @@ def speed(bench: Bench) -> Iterator[Row]:
         yield {"Task": task, "Seconds": done.seconds, "Peak GiB": done.peak_gib}
     # In a process of its own: every later child would inherit this one's peak memory.
     seconds = float(run([sys.executable, "-m", "benchmarks.commands", str(bench.storms)]).output)
-    yield {"Task": "All scores of one event's three systems", "Seconds": seconds, "Peak GiB": ""}
+    yield {"Task": "All scores of one event's systems", "Seconds": seconds, "Peak GiB": ""}
 
 
 def _seconds_to_score(storms: Path) -> float:

@@ -53,13 +53,13 @@ def sevir_tf(*words: object, watch: Callable[[], None] | None = None, **flags: o
 def run(
     command: list[str], environment: dict[str, str] | None = None, watch: Callable[[], None] | None = None
 ) -> Finished:
-    """`watch` is called ten times a second."""
+    """`watch` is called fifty times a second."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=output, stderr=errors, env=os.environ | (environment or {}))
         while not (ended := os.wait4(process.pid, os.WNOHANG if watch else 0))[0] and watch:
             watch()
-            time.sleep(0.1)
+            time.sleep(0.02)
         seconds, (_, process.returncode, usage) = time.perf_counter() - start, ended
         output.seek(0), errors.seek(0)
         if process.returncode:

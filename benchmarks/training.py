@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -54,6 +55,18 @@ def _speed(bench: Bench, frames: int) -> Iterator[Row]:
             "Speed-up": torch["seconds_per_event"] / seconds,
             "Peak GiB": ours.peak_gib,
             "PyTorch GiB": torch["peak_gib"],
+            "First step, s": ours.first_step,
+        }
+
+
+def recommended(bench: Bench) -> Iterator[Row]:
+    """No peer has this model. A step is the default two episodes."""
+    for width in (8, 32):
+        ours = _train(bench, 12, width=width)
+        yield {
+            "Width": width,
+            "s per step": statistics.median(ours.warm_steps),
+            "Peak GiB": ours.peak_gib,
             "First step, s": ours.first_step,
         }
 
