@@ -34,6 +34,7 @@ setup(
         "pyyaml>=6",
         "scipy>=1.14",
         "tensorboard>=2.22",
+        "threadpoolctl>=3.5",
         "tqdm>=4.66",
         "xarray>=2025.1",
     ],

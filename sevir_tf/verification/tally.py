@@ -12,6 +12,7 @@ import pandas as pd
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case
 from sevir_tf.data.vil import MISSING_VIL, has_radar
+from sevir_tf.system import blas
 from sevir_tf.system.parallel import read_ahead
 from sevir_tf.verification.definition import Image, Sums
 from sevir_tf.verification.holes import bands
@@ -48,6 +49,7 @@ def join_tallies(parts: Iterable[Iterable[Columns]]) -> pd.DataFrame:
     return pd.DataFrame(joined).sort_values(["id", "frame"], kind="stable", ignore_index=True)
 
 
+@blas.on_one_thread
 def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Columns:
     """Compute the sums of one case, with a row for each query frame and system, and each band of distance in a hole.
 

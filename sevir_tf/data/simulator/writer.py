@@ -22,7 +22,7 @@ from sevir_tf.data.simulator.storms import Storms
 from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
 from sevir_tf.settings.climate import Climate
-from sevir_tf.system import outputs
+from sevir_tf.system import blas, outputs
 
 NOTE = f"{sevir.SIMULATED_MARK}.txt"
 COLUMNS = (
@@ -44,6 +44,7 @@ REPORTED_SEVERITY = 0.6
 Row = dict[str, object]
 
 
+@blas.on_one_thread
 def write_archive(
     output: Path,
     num_events: int,
