@@ -1,5 +1,6 @@
-# The thesis's regimes, pretraining and the recommended recipe, small enough for a CPU: see docs/results.md.
-# Every step has 8 whole frames. The rates of the `mae` recipes were chosen on validation events, and the others
+# The thesis's regimes, pretraining and the recommended recipe, small enough for a CPU.
+# The recommended model takes one episode of crops a step, and the others 8 whole frames.
+# The rates of the `mae` recipes were chosen on validation events, and the others
 # take those of their regime; an adversarial loss is 100 times larger, so its inner rate is a hundredth.
 train:
   width: 8
