@@ -26,17 +26,20 @@ class InnerLoop:
     discriminator: bool = True
 
     def adapts(self, network: str, name: str) -> bool:
+        """Return whether the weight `name` of a network changes in the inner steps."""
         layer, part = name.split("/")
         chosen = self.discriminator if network == DISCRIMINATOR else layer.startswith(_LAYERS[self.generator_layers])
         return chosen and part != RATE
 
     def descend(self, network: str, weights: Tensors, gradients: Tensors) -> Tensors:
+        """Return a network's weights after one step against their `gradients`."""
         return {
             name: value - self.rate_of(name, weights) * gradients[name] if self.adapts(network, name) else value
             for name, value in weights.items()
         }
 
     def rate_of(self, name: str, weights: Tensors) -> tf.Tensor | float:
+        """Return the step size of the weight `name`, with the factor that its layer has learned, if any."""
         learned = weights.get(f"{name.split('/')[0]}/{RATE}")
         return self.rate if learned is None else self.rate * tf.exp(_RATE_GAIN * learned)
 

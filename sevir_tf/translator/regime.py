@@ -33,6 +33,7 @@ def build_blending(settings: ModelSettings, compute: ComputeOptions) -> Blending
 def build_objective(
     settings: ModelSettings, compute: ComputeOptions, preprocessing: Preprocessing
 ) -> objectives.Objective:
+    """Return the thesis's networks, with fresh weights, and their losses."""
     options = {} if settings.batch_norm else {"batch_norm": False}  # The official U-Net always has batch norm.
     generator = NETWORKS[settings.architecture](
         width=settings.width, input_channels=preprocessing.input_channels, compute=compute, **options
@@ -74,6 +75,7 @@ def build_inner_loop(settings: ModelSettings) -> InnerLoop:
 
 
 def build_rule(settings: ModelSettings, preprocessing: Preprocessing) -> rules.Rule:
+    """Return the rule that turns an objective into outer gradients."""
     if settings.optimization == "ridge":
         return rules.Clipped(_BLENDING_GRADIENT_NORM)
     if settings.optimization == "joint":
