@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 
 import pytest
 
@@ -9,6 +10,14 @@ from tests.commands import TINY, sevir_tf
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+# A shell starts a background job with Ctrl-C ignored, and the commands respect that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_itemcollected(item):
+    if "run" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

@@ -24,6 +24,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     # A later flag wins. The source is a local folder, so the real bucket is never asked.
@@ -41,6 +42,7 @@ def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.endswith("(2, 384, 384, 1)\n")
 
 
+@pytest.mark.slow
 def test_the_python_and_serving_pages_run(storms, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sevir_tf.simulate", lambda *_, **__: storms)
@@ -58,6 +60,7 @@ def test_the_python_and_serving_pages_run(storms, tmp_path, monkeypatch):
     np.testing.assert_allclose(served.signatures[request["signature_name"]](**rows)["vil"], [expected], atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_shortened_demo_learns_to_beat_extrapolation(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "EVENTS", 12)
     monkeypatch.setattr(demo, "SMALL", demo.SMALL | {"max_steps": 80})

@@ -21,6 +21,7 @@ def parse(*arguments):
     return parse_flags(COMMANDS["train"], list(map(str, arguments)))
 
 
+@pytest.mark.slow
 def test_help_and_inspect_do_without_tensorflow(storms):
     script = f"""
 import contextlib, sys
@@ -49,6 +50,7 @@ def test_a_flag_wins_over_any_file_and_a_later_file_over_an_earlier(tmp_path):
     assert (settings.first_order, settings.xla) == (True, "false")
 
 
+@pytest.mark.slow
 def test_a_run_s_own_config_repeats_its_settings(run):
     assert parse("--config", run / "config.yaml").model_dump(mode="json")["logdir"] == str(run)
 

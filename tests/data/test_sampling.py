@@ -101,6 +101,7 @@ def test_a_reader_s_error_keeps_its_type_and_words_through_tf_data():
         list(as_tensors(stream()))
 
 
+@pytest.mark.slow
 def test_a_process_exits_with_an_iterator_still_alive(storms):
     script = f"import sevir_tf; episodes = iter(sevir_tf.episodes({str(storms)!r}, 'train')); next(episodes)"
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0

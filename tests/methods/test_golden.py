@@ -27,6 +27,7 @@ def test_golden_prediction():
     ("loss", "case", "xla"),
     [*itertools.product(LOSSES, CASES, ["nothing"]), ("adversarial", "maml_support_norm", "layers")],
 )
+@pytest.mark.slow
 def test_golden_gradients_in_float64(loss, case, xla):
     outcome, gradients = Problem(
         ComputeOptions("float64", xla, fuse_from=0), loss_fn=LOSSES[loss], **CASES[case]
@@ -40,6 +41,7 @@ def test_golden_gradients_in_float64(loss, case, xla):
 
 
 @pytest.mark.parametrize("xla", ["nothing", "layers", "step"])
+@pytest.mark.slow
 def test_float32_as_users_run_it_is_close_to_float64(xla):
     exact = Problem(ComputeOptions("float64"), loss_fn="gan+mae").update()
     actual = Problem(ComputeOptions("float32", xla, fuse_from=0), loss_fn="gan+mae").compiled_update()

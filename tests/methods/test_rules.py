@@ -38,6 +38,7 @@ def slope(problem, network, direction, step=1e-8):
         ("discriminator", {"loss_fn": "gan+mae", "spectral_norm": True, "adapt_layers": "head"}),
     ],
 )
+@pytest.mark.slow
 def test_the_meta_gradient_matches_finite_differences(network, settings):
     problem = Problem(FLOAT64, **settings)
     if network == "discriminator":
@@ -58,6 +59,7 @@ def test_the_adversarial_term_alone_moves_every_weight_of_the_generator():
 
 
 @pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
+@pytest.mark.slow
 def test_second_order_steps_compile_under_xla_in_half_precision(precision):
     problem = Problem(ComputeOptions(precision, "step"), loss_fn="gan+mae", inner_lr=1e-3)
     actual, exact = problem.compiled_update(), Problem(FLOAT64, loss_fn="gan+mae", inner_lr=1e-3).update()
@@ -139,6 +141,7 @@ def test_reptile_points_from_the_adapted_weights_to_the_initial_ones():
 
 
 @pytest.mark.parametrize("settings", [{"csi_weight": 1}, {"loss_fn": "mse"}, {"loss_fn": "gan+mae"}])
+@pytest.mark.slow
 def test_missing_radar_is_in_no_loss(settings):
     problem = Problem(FLOAT64, optimization="joint", **settings)
     valid = np.ones(problem.batch.valid.shape)

@@ -117,6 +117,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_standing(tmp_path):
     assert checkpoints.latest()["weights"].all()
 
 
+@pytest.mark.slow
 def test_a_run_that_diverges_ends_with_advice_and_a_finite_checkpoint(storms, tmp_path, capsys):
     settings = commands.TINY | {"optimization": "joint", "loss_fn": "mse", "lr": 1e25, "checkpoint_every": 1}
     assert commands.sevir_tf("train", sevir_data=storms, logdir=tmp_path, max_steps=20, **settings) == 2

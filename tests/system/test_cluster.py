@@ -15,6 +15,8 @@ from sevir_tf.runs.checkpoints import Checkpoints
 from tests.commands import arguments, sevir_tf, start, wait_until
 from tests.methods.golden import relative_error
 
+pytestmark = pytest.mark.slow
+
 ON_TWO_DEVICES = """
 import json, sys
 import tensorflow as tf
@@ -55,7 +57,8 @@ def finish(workers):
 
 @pytest.fixture(scope="module")
 def training(run):
-    return {"config": run / "config.yaml", "first_order": False, "lr": 2e-4, "inner_lr": 1e-2, "log_every": 1}
+    # From an inner rate of 1e-2, this narrow network magnifies a rounding error of 1e-6 to 1 within six steps.
+    return {"config": run / "config.yaml", "first_order": False, "lr": 2e-4, "inner_lr": 1e-3, "log_every": 1}
 
 
 @pytest.fixture(scope="module")

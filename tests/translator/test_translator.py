@@ -18,6 +18,8 @@ from sevir_tf.translator.translator import Translator
 from tests import commands
 from tests.frames import rows
 
+pytestmark = pytest.mark.slow
+
 # Runs where sevir_tf cannot be imported, and perhaps under an old TensorFlow.
 USE_EXPORT = """
 import json, sys

@@ -45,6 +45,7 @@ def test_every_damaged_event_is_listed_and_the_remedy_drops_only_those(archive, 
 
 
 @pytest.mark.parametrize(("image_type", "first_row"), [("vil", 0), ("vil", 1), ("ir069", 0), ("ir107", 180)])
+@pytest.mark.slow
 def test_the_zeros_of_an_unfinished_download_are_refused(archive, stormiest, image_type, first_row):
     with editing(archive, stormiest[0], image_type) as (file, index):
         file[image_type][index, first_row:] = 0
@@ -61,6 +62,7 @@ def test_flashes_that_never_arrived_are_refused(archive):
     assert damaged(archive) == {(event_id, "lght")}
 
 
+@pytest.mark.slow
 def test_dry_events_and_garbled_or_absent_ranges_are_no_damage(archive, stormiest):
     dry, drizzle = stormiest[:2]
     for event_id, peak in ((dry, 0), (drizzle, 7)):

@@ -17,6 +17,8 @@ from sevir_tf.system.parallel import Share
 from sevir_tf.training.datasets import open_dataset
 from tests import commands
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"width": 2, "crop": 32, "max_steps": 1, "precision": "float32", "xla": False}
 
 

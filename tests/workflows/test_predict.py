@@ -55,6 +55,7 @@ def assert_holds(vil, codes):
     np.testing.assert_allclose(vil, vil_to_kg_per_m2(codes[..., 0]), rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_on_request_a_complete_event_is_predicted_after_its_first_frames(
     predict, table, frames, model, event, tmp_path
 ):
@@ -100,6 +101,7 @@ def test_an_outage_is_filled_from_the_frames_before_it(predict, table, frames, m
     assert data.vil_observed[20:25].isnull().all()
 
 
+@pytest.mark.slow
 def test_a_frame_without_infrared_is_marked_as_missing(table, frames, model, storms, event, tmp_path):
     clouds = frames["ir107"].copy()
     clouds[30], clouds[31, :96] = -32768, -32768

@@ -52,15 +52,18 @@ def assert_learns(folder):
 
 
 @pytest.mark.parametrize("method", ["simclr", "simsiam"])
+@pytest.mark.slow
 def test_the_loss_falls_without_a_collapse(storms, tmp_path, method):
     assert pretrain(storms, tmp_path, method) == 0
     assert_learns(tmp_path)
 
 
+@pytest.mark.slow
 def test_mocos_loss_falls_without_a_collapse(moco):
     assert_learns(moco)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_resumed_on_a_grown_archive_equals_an_unbroken_one(storms, moco, tmp_path):
     shutil.copytree(moco, tmp_path, dirs_exist_ok=True)
     (tmp_path / "checkpoints/step-0000000040.npz").unlink()
@@ -72,6 +75,7 @@ def test_a_run_that_is_resumed_on_a_grown_archive_equals_an_unbroken_one(storms,
     assert (tmp_path / "metrics.csv").read_text() == (moco / "metrics.csv").read_text()
 
 
+@pytest.mark.slow
 def test_training_starts_from_exactly_the_encoders_weights(storms, moco, tmp_path):
     # So low a rate moves no float32 weight.
     settings = TINY | {"optimization": "joint", "batch_size": 2, "lr": 1e-30, "max_steps": 1}

@@ -95,6 +95,7 @@ def test_the_estimator_finds_neither_figure_in_a_frame_that_is_only_shifted():
 
 
 @pytest.mark.parametrize("speed", [0, 1, 2])
+@pytest.mark.slow
 def test_the_air_moves_with_the_wind_on_average(speed):
     flow = Storms(np.random.default_rng(SEVERE), Climate(speed=speed)).flow
     wind = simulate()[0].flow.wind
@@ -133,6 +134,7 @@ def test_smaller_cells_make_smaller_cores():
     assert core_area(frames(cell_size=0.5)) < core_area(frames()) / 2
 
 
+@pytest.mark.slow
 def test_cores_last_as_long_as_the_lifetime_says():
     def surviving_half_an_hour(event):
         core = event["vil"] >= 181
@@ -141,6 +143,7 @@ def test_cores_last_as_long_as_the_lifetime_says():
     assert surviving_half_an_hour(frames(speed=0, lifetime=0.3)) < surviving_half_an_hour(frames(speed=0)) / 2
 
 
+@pytest.mark.slow
 def test_the_hidden_share_changes_only_the_radar():
     plain, hidden = frames(hidden_share=0), frames(hidden_share=1)
     for kind in SATELLITE_TYPES:

@@ -51,6 +51,7 @@ def assert_rows_point_at_their_events(folder):
         assert (row.data_min, row.data_max, row.pct_missing) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_catalog_has_sevirs_form(archive):
     rows = catalog(archive)
     assert ",".join(rows.columns) == HEADER
@@ -102,6 +103,7 @@ def test_events_lie_apart_on_both_sides_of_the_official_date(archive):
     assert times.diff().min() > timedelta(hours=5)
 
 
+@pytest.mark.slow
 def test_each_year_has_its_own_files(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "SLOT", timedelta(days=100))
     write_archive(tmp_path, 3, seed=0)
@@ -109,6 +111,7 @@ def test_each_year_has_its_own_files(tmp_path, monkeypatch):
     assert_rows_point_at_their_events(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_every_byte_even_over_an_earlier_simulation(archive, tmp_path):
     write_archive(tmp_path, 3, seed=1)
     assert set(catalog(tmp_path).id).isdisjoint(catalog(archive).id)
@@ -117,6 +120,7 @@ def test_the_seed_decides_every_byte_even_over_an_earlier_simulation(archive, tm
     assert digests(tmp_path) == digests(archive)
 
 
+@pytest.mark.slow
 def test_missing_radar_is_catalogued_and_changes_nothing_else(archive, tmp_path):
     simulate(tmp_path, num_events=3, missing_share=0.6)
     assert_rows_point_at_their_events(tmp_path)
@@ -142,6 +146,7 @@ def test_radar_goes_missing_in_holes_or_whole_frames_and_never_altogether():
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "data/vil/2019/mine.h5", "CATALOG.csv"])
+@pytest.mark.slow
 def test_a_simulation_that_was_added_to_or_edited_is_kept(tmp_path, name):
     write_archive(tmp_path, 1, seed=0)
     (tmp_path / name).write_text("mine")

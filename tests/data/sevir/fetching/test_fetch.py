@@ -67,6 +67,7 @@ def test_a_server_that_stays_down_is_not_taken_for_a_damaged_file(bucket, tmp_pa
     assert not (tmp_path / "CATALOG.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_fetch_lists_only_whole_events_and_resumes(bucket, original, tmp_path, capsys):
     assert sevir_tf("fetch", output=tmp_path, **bucket.flags, num_events=1) == 0
     reached, killed = threading.Event(), threading.Event()
