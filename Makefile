@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Memory that glibc keeps need not be faulted in again for each image.
+PYTEST := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: demo test test-fast lint benchmark
 
@@ -7,10 +9,10 @@ demo: .venv/installed
 	$(BIN)/sevir-tf demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST)
 
 test-fast: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not slow'
+	$(PYTEST) -m 'not slow'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

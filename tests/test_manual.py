@@ -14,10 +14,11 @@ import tensorflow as tf
 
 from sevir_tf import episodes, evaluate, load, train
 from sevir_tf.cli.commands import demo
-from tests.commands import sevir_tf
+from tests.commands import TINY, sevir_tf
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BRIEF = TINY | {"max_steps": 2, "meta_batch_size": 1}
 
 
 def blocks(page, language):
@@ -28,7 +29,7 @@ def blocks(page, language):
 def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     # A later flag wins. The source is a local folder, so the real bucket is never asked.
-    smaller = {"fetch": {"source": storms, "num_events": 3}, "train": {"max_steps": 2, "width": 2, "xla": False}}
+    smaller = {"fetch": {"source": storms, "num_events": 3}, "train": BRIEF}
     page, event = ROOT / "docs/tutorial.md", ""
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         if line.startswith("EVENT="):
@@ -46,7 +47,7 @@ def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
 def test_the_python_and_serving_pages_run(storms, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sevir_tf.simulate", lambda *_, **__: storms)
-    monkeypatch.setattr("sevir_tf.train", lambda **flags: train(**flags | {"max_steps": 2, "width": 2, "xla": False}))
+    monkeypatch.setattr("sevir_tf.train", lambda **flags: train(**flags | BRIEF))
     monkeypatch.setattr("sevir_tf.evaluate", functools.partial(evaluate, num_test=1, report=False))
     names = {}
     exec("\n".join(blocks(ROOT / "docs/python.md", "python")), names)

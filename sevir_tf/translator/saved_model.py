@@ -93,7 +93,7 @@ class _Served:
         if prefix:
             is_timed &= tf.reduce_all(tf.math.is_finite(minutes))
         problem = gate.wrong_unit(frames)
-        untimely = f"{prefix}minutes needs a time for each frame, within {_MOST_MINUTES:,} of the clock's start."
+        untimely = f"{prefix}minutes needs a time for each frame, of at most {_MOST_MINUTES:,} minutes."
         with _asserting(problem == "", problem), _asserting(is_timed, untimely):
             return {name: tf.identity(values) for name, values in {**frames, "minutes": minutes}.items()}
 

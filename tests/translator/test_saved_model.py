@@ -52,7 +52,7 @@ def test_requests_that_a_server_has_joined_keep_their_own_radar(served, sighted,
     minutes = {"support_minutes": [[0, -5], [105, 100]], "minutes": [[5], [110]]}
     np.testing.assert_allclose(call(served, "adapt_and_predict_timed", newest_first | minutes), expected, atol=0.01)
     since_1970 = {name: np.add(values, 30_000_000) for name, values in minutes.items()}
-    with pytest.raises(tf.errors.InvalidArgumentError, match="clock's start"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="at most 1,000,000 minutes"):
         call(served, "adapt_and_predict_timed", newest_first | since_1970)
 
 

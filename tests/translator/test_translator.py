@@ -102,7 +102,7 @@ def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, e
     parameters = tf.nest.map_structure(lambda value: tf.cast(value, tf.float64), adapted._parameters)
     exact = Translator(settings, stored.state, ComputeOptions("float64"))._with(parameters)
     alone = exact.predict(rows(episode["query"], [7]))[0]
-    np.testing.assert_allclose(alone, exact.predict(episode["query"])[7], atol=1e-4)
+    np.testing.assert_allclose(alone, exact.predict(rows(episode["query"], [6, 7, 8]))[1], atol=1e-4)
 
 
 @pytest.mark.parametrize("which", ["run", "adapter_run"])
