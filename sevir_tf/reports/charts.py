@@ -50,7 +50,7 @@ def draw_performance(results: Results) -> Figure:
 
 def draw_leads(results: Results) -> Figure:
     """Draw each system's skill against the minutes since the last radar frame."""
-    figure = _draw_curves(results.by_lead, "minutes")
+    figure = _draw_curves(results.lead_intervals, "minutes")
     for axis in figure.axes:
         axis.set(xlabel="Minutes into the outage", xlim=(0, None))
         axis.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 5, 10], integer=True))
@@ -59,7 +59,7 @@ def draw_leads(results: Results) -> Figure:
 
 def draw_distances(results: Results) -> Figure:
     """Draw each system's skill in a hole against the distance from the nearest radar."""
-    figure, bands = _draw_curves(results.by_distance, "from_km"), results.by_distance.from_km.unique()
+    figure, bands = _draw_curves(results.distance_intervals, "from_km"), results.by_distance.from_km.unique()
     for axis in figure.axes:
         axis.set_xlabel("Distance from the radar (km)")
         axis.set_xticks(bands, [band_name(near) for near in bands], size=8)
@@ -73,7 +73,7 @@ def draw_scales(results: Results) -> Figure:
     for axis, threshold in zip(axes, fractions.THRESHOLDS, strict=True):
         for system, table in _own_scores(results).items():
             fss = table.loc[[fractions.column("fss", threshold, scale) for scale in fractions.SCALES]]
-            axis.fill_between(fractions.SCALES, fss.low, fss.high, color=SYSTEMS[system].colour, alpha=0.13, lw=0)
+            axis.fill_between(fractions.SCALES, fss.low, fss.high, **_band(system))
             axis.plot(fractions.SCALES, fss.value.to_numpy(), **_style(system))
         counts = contingency.counts_at(sums, threshold)
         observed_share = ((counts.hits + counts.misses) / sums.pixels).iloc[0]
@@ -84,12 +84,14 @@ def draw_scales(results: Results) -> Figure:
     return _with_legend(figure, results)
 
 
-def _draw_curves(table: pd.DataFrame, across: str) -> Figure:
-    """Draw a panel for each of the main scores, with each system's curve along the column `across`."""
+def _draw_curves(intervals: pd.DataFrame, across: str) -> Figure:
+    """Draw a panel for each of the main scores, with each system's curve and its band along `across`."""
     figure, axes = _panels(len(_CURVES))
     for axis, score in zip(axes, _CURVES, strict=True):
-        for system, rows in table.groupby("system", sort=False):
-            axis.plot(rows[across], rows[score], markevery=math.ceil(len(rows) / 12), **_style(system))
+        own = intervals[(intervals.baseline == "") & (intervals.score == score)]
+        for system, rows in own.groupby("system", sort=False):
+            axis.fill_between(rows[across], rows.low, rows.high, **_band(system))
+            axis.plot(rows[across], rows.value, markevery=math.ceil(len(rows) / 12), **_style(system))
         axis.set(title=scores.SCORES[score].title, ylim=(0, None if score == "mae" else 1))
     axes[-1].set_title("MAE (lower is better)")
     return figure
@@ -124,6 +126,10 @@ def _style(name: str) -> dict[str, Any]:
     system = SYSTEMS[name]
     line = {"label": system.title, "color": system.colour, "linestyle": "--" if system.is_baseline else "-"}
     return line | {"marker": system.marker, "markersize": 4, "clip_on": False}
+
+
+def _band(name: str) -> dict[str, Any]:
+    return {"color": SYSTEMS[name].colour, "alpha": 0.18, "linewidth": 0}
 
 
 def _with_legend(figure: Figure, results: Results) -> Figure:

@@ -1,15 +1,16 @@
 """A comparison of runs: the whole table as CSV, its main columns as Markdown, and the validation curves."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from sevir_tf.errors import UserError
+from sevir_tf.reports import markdown
+from sevir_tf.reports.wording import Estimate, counted
 from sevir_tf.system import outputs, signals
 from sevir_tf.system.tables import csv_text
 from sevir_tf.verification.result import PROTOCOLS
@@ -21,6 +22,7 @@ _SIGNATURE = "<!-- Written by sevir-tf compare -->"
 _SHOWN = {"best_validation_mae": "best validation MAE", "mae": "MAE", "mean_csi": "mean CSI"} | {
     f"{score}{threshold}": f"{score.upper()} {threshold}" for threshold in (74, 133) for score in ("csi", "pod", "sucr")
 }
+_PAIRED = ("mae", "mean_csi", "csi74", "csi133")
 
 
 @dataclass(repr=False)
@@ -29,10 +31,15 @@ class Comparison:
 
     table: pd.DataFrame
     """A row for each `label` and `system`, with each score's mean over the seeds and its `_std`."""
+    differences: pd.DataFrame
+    """For each other `label`, `system` and `score`, its `value` minus that of the row `against`, and the paired 95%
+    interval from `low` to `high`."""
     curves: Mapping[str, pd.DataFrame]
     """For each label, the validation MAE in VIL codes, with a row for each step and a column for each seed."""
     notes: Sequence[str]
     """Sentences on the runs that are left out, and on what cannot be compared."""
+    coverage: str
+    """Sentences on what the intervals cover, or on why there are none."""
     path: Path | None = None
     """The CSV file that holds `table`, once it is saved."""
 
@@ -43,51 +50,86 @@ class Comparison:
         return draw_curves(self.curves, simulated=self.table.data.iloc[0] == "simulated")
 
     def save(self, path: Path) -> None:
-        """Write `path`, which is FILE.csv, with FILE.md and FILE_curves.png. Only a comparison is ever replaced."""
+        """Write `path`, which is FILE.csv, and the files named after it. Only a comparison is ever replaced."""
         if path.suffix.lower() != ".csv":
             raise UserError(f"--output {path} is not a .csv file. Give a name such as comparison.csv.")
         files = comparison_files(path)
-        is_ours = files[-1].is_file() and files[-1].read_bytes().startswith(_SIGNATURE.encode())
         for file in files:
             outputs.check_file(file)
-            if file.exists() and file.stat().st_size and not is_ours:
+            if file.exists() and file.stat().st_size and not files.is_ours(file):
                 raise UserError(f"{file} would be replaced, and compare did not write it. Choose another --output.")
-        with signals.deferred(), ExitStack() as drafts:  # None goes into place until all three are drafted.
-            table, picture, page = (drafts.enter_context(outputs.staged(file)) for file in files)
-            table.write_text(csv_text(self.table), encoding="utf-8")
-            self.figure().savefig(picture, dpi=120)
-            page.write_text(f"{_SIGNATURE}\n{self._repr_markdown_()}", encoding="utf-8")
+        tables = {files.table: self.table, files.differences: self.differences}
+        with signals.deferred(), ExitStack() as stack:  # None goes into place until all are drafted.
+            drafts = {file: stack.enter_context(outputs.staged(file)) for file in (*tables, files.curves, files.page)}
+            for file, table in tables.items():
+                drafts[file].write_text(csv_text(table), encoding="utf-8")
+            self.figure().savefig(drafts[files.curves], dpi=120)
+            drafts[files.page].write_text(f"{_SIGNATURE}\n{self._repr_markdown_()}", encoding="utf-8")
         self.path = path
 
     def __repr__(self) -> str:
         if self.path is None:
             return self._repr_markdown_()
-        table, picture, page = comparison_files(self.path)
-        return f"{self._repr_markdown_()}\nTable: {table} and {page.name}\nCurves: {picture}"
+        files = comparison_files(self.path)
+        tables = f"{files.table}, {files.differences.name} and {files.page.name}"
+        return f"{self._repr_markdown_()}\nTables: {tables}\nCurves: {files.curves}"
 
     def _repr_markdown_(self) -> str:
+        parts = self._scores() + (self._differences() if len(self.differences) else [])
+        return "\n\n".join(parts) + "\n"
+
+    def _scores(self) -> list[str]:
         facts = self.table.iloc[0]
-        rows = [["run", "system", "seeds", *_SHOWN.values()]]
-        for row in self.table.to_dict("records"):
-            rows.append([_escaped(row["label"]), row["system"], _seeds(row), *(_score(row, name) for name in _SHOWN)])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * width for width in widths])
-        events = "simulated events" if facts.data == "simulated" else "events"
-        lines = [
-            f"{facts.events} {events}, {facts.split}. {PROTOCOLS[facts.protocol]}",
-            "",
-            *("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows),
-            "",
-            "Mean ± standard deviation over the seeds that finished. MAE is in VIL codes. Validation MAE is pooled, "
-            "and of the system that each model is trained for.",
-            *map(_escaped, self.notes),
+        rows = [
+            [markdown.escaped(row["label"]), row["system"], _seeds(row), *(_score(row, name) for name in _SHOWN)]
+            for row in self.table.to_dict("records")
         ]
-        return "\n".join(lines) + "\n"
+        events = counted(facts.events, "simulated event" if facts.data == "simulated" else "event")
+        legend = (
+            "Mean ± standard deviation over the seeds that finished. MAE is in VIL codes. Validation MAE is pooled, "
+            "and of the system that each model is trained for."
+        )
+        return [
+            f"{events}, {facts.split}. {PROTOCOLS[facts.protocol]}",
+            markdown.table(["run", "system", "seeds", *_SHOWN.values()], rows),
+            "\n".join([legend, *map(markdown.escaped, self.notes)]),
+        ]
+
+    def _differences(self) -> list[str]:
+        rows = []
+        for (label, system), scores in self.differences.groupby(["label", "system"], sort=False):
+            shown = scores.set_index("score").loc[list(_PAIRED)].itertuples()
+            estimates = (Estimate(row.Index, row.against, row.value, row.low, row.high) for row in shown)
+            rows.append([markdown.escaped(label), system, *map(_difference, estimates)])
+        reference = self.differences.iloc[0]
+        return [
+            f"Each row minus {markdown.escaped(reference.against)} ({reference.against_system}):",
+            markdown.table(["run", "system", *(_SHOWN[name] for name in _PAIRED)], rows),
+            markdown.escaped(self.coverage),
+        ]
 
 
-def comparison_files(table: Path) -> tuple[Path, Path, Path]:
-    """Return the paths of a comparison's table, picture and page."""
-    return table, table.with_name(f"{table.stem}_curves.png"), table.with_suffix(".md")
+class ComparisonFiles(NamedTuple):
+    table: Path
+    differences: Path
+    curves: Path
+    page: Path
+
+    def is_ours(self, file: Path) -> bool:
+        """Say whether a comparison wrote one of these files. Its page vouches only for those that it always had."""
+        if file == self.differences:
+            return file.read_bytes().startswith(b"label,system,")
+        return self.page.is_file() and self.page.read_bytes().startswith(_SIGNATURE.encode())
+
+
+def comparison_files(table: Path) -> ComparisonFiles:
+    """Return the paths of the files that are named after a comparison's table."""
+    endings = ("_differences.csv", "_curves.png", ".md")
+    return ComparisonFiles(table, *(table.with_name(table.stem + ending) for ending in endings))
+
+
+def _difference(estimate: Estimate) -> str:
+    return f"{estimate.text} ({estimate.interval}) {estimate.verdict}".strip() if estimate.interval else estimate.text
 
 
 def _seeds(row: Mapping[str, Any]) -> str:
@@ -100,8 +142,3 @@ def _seeds(row: Mapping[str, Any]) -> str:
 def _score(row: Mapping[str, Any], name: str) -> str:
     digits = 2 if name.endswith("mae") else 3
     return " ± ".join(f"{value:.{digits}f}" for value in (row[name], row[f"{name}_std"]) if pd.notna(value)) or "n/a"
-
-
-def _escaped(text: str) -> str:
-    """Keep text from being read as markup. An underscore inside a word is none, and settings are full of them."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -32,8 +32,7 @@ class Evaluation:
     @property
     def leads(self) -> pd.DataFrame:
         """The scores by `system` and `minutes` since the last radar frame. It is empty if there was no outage."""
-        table = self._results.by_lead.set_index(["system", "minutes"])
-        return table if self._results.has_leads else table[:0]
+        return self._results.by_lead.set_index(["system", "minutes"])
 
     @property
     def distances(self) -> pd.DataFrame:
@@ -50,6 +49,21 @@ class Evaluation:
         Where `baseline` is not empty, the row is about the difference from that system.
         """
         return self._results.intervals.copy()
+
+    @property
+    def lead_intervals(self) -> pd.DataFrame:
+        """The rows of `intervals` for each number of `minutes` since the last radar frame."""
+        return self._results.lead_intervals.copy()
+
+    @property
+    def distance_intervals(self) -> pd.DataFrame:
+        """The rows of `intervals` for each band of distance in a hole, which begins at `from_km`."""
+        return self._results.distance_intervals.copy()
+
+    @property
+    def type_intervals(self) -> pd.DataFrame:
+        """The rows of `intervals` for each `event_type`, with the number of `days` on which that type occurs."""
+        return self._results.type_intervals.copy()
 
     @property
     def events(self) -> pd.DataFrame:

@@ -1,9 +1,10 @@
 """The verification report: one self-contained HTML page, and a summary of it for notebooks."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jinja2
+import pandas as pd
 
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import THRESHOLDS
@@ -15,16 +16,29 @@ from sevir_tf.verification.scores import SCORES
 from sevir_tf.verification.systems import SYSTEMS, compared_pairs
 
 _KEY_SCORES = ("mean_csi", "mae", "csi16", "csi74", "csi133", "fss74_16km", "ssim")
+_UNTYPED = "No storm report"
+
+
+class _Group(NamedTuple):
+    """A lead time, a band of distance or a type of event, as a row of a table."""
+
+    name: str
+    events: int
+    days: int
+    estimates: dict[tuple[str, str, str], wording.Estimate]
 
 
 def render(results: Results, examples: Sequence[Example] = ()) -> str:
     """Return the whole page. The results must have the spatial scores, unless they are of holes."""
     # With fewer than three events, one of them has several ranks. It is shown once, under the last.
     shown = {(each.choice.id, each.choice.frame): each for each in examples}.values()
+    types = _groups(results.type_intervals, results.by_type, "event_type", lambda name: name or _UNTYPED)
     return _render(
         "report.html",
         results,
-        types=_types(results) if results.has_events else [],
+        leads=_groups(results.lead_intervals, results.by_lead, "minutes", "{} minutes".format),
+        distances=_groups(results.distance_intervals, results.by_distance, "from_km", _kilometres),
+        types=sorted(types, key=lambda group: -group.events),
         charts={name: figures.as_data_url(figure, "svg") for name, figure in charts.draw_all(results).items()},
         pictures=[_picture(example, results) for example in shown],
     )
@@ -45,7 +59,7 @@ def _render(template: str, results: Results, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number, band=wording.band_name)
+    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number)
     return templates.get_template(template).render(
         results=results,
         findings=wording.Findings(results),
@@ -54,19 +68,23 @@ def _render(template: str, results: Results, **values: Any) -> str:
         pairs=compared_pairs(results.systems),
         key_scores=[name for name in _KEY_SCORES if name in results.summary],
         thresholds=THRESHOLDS,
+        untyped=_UNTYPED,
         bootstrap=bootstrap,
         storm_area=STORM_PIXELS * PIXEL_KM["vil"] ** 2,
         **values,
     )
 
 
-def _types(results: Results) -> list[dict[str, Any]]:
-    """List the event types, the commonest first."""
-    table = results.by_type.sort_values(["events", "event_type"], ascending=[False, True])
+def _groups(intervals: pd.DataFrame, scores: pd.DataFrame, key: str, name: Callable[[Any], str]) -> list[_Group]:
+    events = scores.groupby(key).events.first()
     return [
-        {"name": name, "events": rows.events.iloc[0], "scores": rows.set_index("system").to_dict("index")}
-        for name, rows in table.groupby("event_type", sort=False)
+        _Group(name(value), events[value], rows.days.iloc[0], wording.estimates_in(rows))
+        for value, rows in intervals.groupby(key)
     ]
+
+
+def _kilometres(from_km: int) -> str:
+    return f"{wording.band_name(from_km)} km"
 
 
 def _picture(example: Example, results: Results) -> dict[str, Any]:

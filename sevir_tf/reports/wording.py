@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 from sevir_tf.verification.holes import BANDS_KM
 from sevir_tf.verification.result import Results, lead_minutes
 from sevir_tf.verification.scores import SCORES
@@ -69,6 +71,14 @@ class Estimate(NamedTuple):
         return "better" if (self.low > 0) == (best == "highest") else "worse"
 
 
+def estimates_in(intervals: pd.DataFrame) -> dict[tuple[str, str, str], Estimate]:
+    """Return the rows of a table of intervals by their system, baseline and score."""
+    return {
+        (row.system, row.baseline, row.score): Estimate(row.score, row.baseline, row.value, row.low, row.high)
+        for row in intervals.itertuples()
+    }
+
+
 class Findings:
     """Says in words what the results show."""
 
@@ -76,10 +86,7 @@ class Findings:
         self._results = results
         self._table = results.summary.set_index("system")
         self.main = results.systems[0]
-        self.estimates = {
-            (row.system, row.baseline, row.score): Estimate(row.score, row.baseline, row.value, row.low, row.high)
-            for row in results.intervals.itertuples()
-        }
+        self.estimates = estimates_in(results.intervals)
 
     def best_baseline(self, score: str) -> str | None:
         """Return the baseline that does best at a score, or None if there are no baselines."""

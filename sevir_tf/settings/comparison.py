@@ -16,6 +16,8 @@ class TableSettings(Settings):
 
     systems: Systems = "own"
     """own shows each model as it is validated, zero-shot or adapted; both gives every model a row of each."""
+    against: str | None = None
+    """The row that is subtracted from the others, by its label or a baseline's name; the first if not given."""
 
 
 class CompareSettings(TableSettings):
@@ -24,7 +26,7 @@ class CompareSettings(TableSettings):
     runs: Annotated[tuple[Location, ...], Field(min_length=1)]
     """The folders of runs that `evaluate` has scored."""
     output: Location | None = None
-    """FILE.csv, with FILE.md and FILE_curves.png beside it. If not given, the table is only printed."""
+    """FILE.csv, with FILE.md, FILE_differences.csv and FILE_curves.png beside it. If not given, nothing is saved."""
     subset: Literal["test", "validation"] = "test"
     """With --protocol, which of each run's scores to read."""
     protocol: Protocol = "few_shot"

@@ -13,6 +13,8 @@ HoleShape = Literal["disc", "wedge", "coast"]
 
 OUTAGE_PROTOCOLS = ("few_shot", "thesis")
 """The protocols in which all radar stops, so that the scored frames have lead times."""
+AVERAGED_PROTOCOLS = ("thesis",)
+"""The protocols that average the events' own scores. The others pool the counts."""
 
 _OF_A_HOLE = {"hole", "hole_km", "hole_minutes"}
 _WITHOUT_EFFECT = {
@@ -29,7 +31,7 @@ class EvaluateSettings(ArchiveSettings):
     test_data: Location | None = None
     """A flat file such as synrad_testing.h5, in place of --sevir_data. All its frames are scored, zero-shot."""
     output: Location | None = None
-    """FILE.csv, with FILE.html and FILE_{events,intervals,leads}.csv beside it. If not given, SUBSET_PROTOCOL.csv in
+    """FILE.csv, with FILE.html and further tables, FILE_*.csv, beside it. If not given, SUBSET_PROTOCOL.csv in
     the run, or MODEL_SUBSET_PROTOCOL.csv in the working directory for an .h5 file. Other scores are never replaced:
     one of the two sets gets an id added to its name."""
     report: bool = True

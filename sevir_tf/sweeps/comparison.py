@@ -11,15 +11,19 @@ from sevir_tf.reports.comparison import Comparison
 from sevir_tf.reports.wording import describe_hole
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import VALIDATION
-from sevir_tf.settings.comparison import Systems
+from sevir_tf.settings.comparison import TableSettings
 from sevir_tf.sweeps.entries import Entry, rows_of
+from sevir_tf.sweeps.pairing import BASELINE, Row, pair
+from sevir_tf.system.console import name_some
 from sevir_tf.verification.identity import digest
 from sevir_tf.verification.scores import SCORES
 from sevir_tf.verification.stored import StoredScores
 from sevir_tf.verification.systems import SYSTEMS
 
 
-def tabulate(entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScores]], systems: Systems) -> Comparison:
+def tabulate(
+    entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScores]], settings: TableSettings
+) -> Comparison:
     """Compare `entries`. `found` has, by folder, the sets of scores that each finished run can offer."""
     groups = rows_of(entries)
     notes = [f"{each.folder} is {each.state}, and is not averaged in." for each in entries if each.state != "finished"]
@@ -29,11 +33,12 @@ def tabulate(entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScore
     tables = [each.table for each in scores.values()]
     names = [name for name in SCORES if all(name in table for table in tables)]
     # Baselines depend on the cases alone, so any run that has one can speak for all.
-    by_system = {system: table.loc[system, names] for table in tables for system in table.index}
+    by_system = {system: each for each in scores.values() for system in each.table.index}
     uses = [system for system in by_system if not SYSTEMS[system].is_baseline]
 
     rows: list[dict[str, Any]] = []
     curves = {}
+    paired: dict[Row, list[StoredScores]] = {}
     for label, group in groups.items():
         states = [entry.state for entry in group]
         counts = {"runs": states.count("finished")} | {
@@ -43,11 +48,17 @@ def tabulate(entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScore
         curve = pd.DataFrame({entry.train.seed: _validation_mae(entry.folder) for entry in finished})
         if finished:
             curves[label] = curve.sort_index()
-        for system in uses if systems == "both" or len(uses) == 1 else [group[0].train.system]:
+        for system in uses if settings.systems == "both" or len(uses) == 1 else [group[0].train.system]:
             seeds = pd.DataFrame([scores[entry.folder].table.loc[system, names] for entry in finished], columns=names)
             seeds.insert(0, "best_validation_mae", curve.min().to_numpy())
             rows.append({"label": label, "system": system} | counts | _mean_and_spread(seeds))
-    rows += [{"label": "baseline", "system": system, **by_system[system]} for system in by_system if system not in uses]
+            if finished:
+                paired[label, system] = [scores[entry.folder] for entry in finished]
+    for system, stored in by_system.items():
+        if system not in uses:
+            rows.append({"label": BASELINE, "system": system, **stored.table.loc[system, names]})
+            paired[BASELINE, system] = [stored]
+    differences, coverage = pair(paired, names, settings.against)
 
     first = next(iter(scores.values()))
     facts = {name: first.label(name) for name in ("events", "frames", "protocol", "split", "data")}
@@ -57,8 +68,15 @@ def tabulate(entries: Sequence[Entry], found: Mapping[Path, Sequence[StoredScore
         notes.append(describe_hole(**first.hole))
     if len({_validated_on(entry) for entry in entries if entry.folder in scores}) > 1:
         notes.append("Validation MAE is not comparable here, as the runs were validated on different events or frames.")
+    if released := [run for run, each in scores.items() if each.id is None]:
+        notes.append(
+            f"Version 0.1 scored {name_some(list(map(str, released)))}. It kept no fingerprints of the data, so events "
+            "are matched by their ids, frames and pixel counts, and no intervals by lead time or event type. "
+            "Evaluate again to get those."
+        )
+    facts["cases"] = digest(sorted(_cases(first)))
     table = pd.DataFrame(rows).astype(dict.fromkeys(counts, "Int64"))
-    return Comparison(table.assign(**facts, cases=digest(sorted(_cases(first)))), curves, notes)
+    return Comparison(table.assign(**facts), differences.assign(**facts), curves, notes, coverage)
 
 
 def _cases(scores: StoredScores) -> frozenset[tuple[Any, ...]]:

@@ -13,7 +13,7 @@ from sevir_tf.errors import UserError
 from sevir_tf.reports.comparison import Comparison, comparison_files
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.settings.base import SPLIT_SETTINGS
-from sevir_tf.settings.comparison import CompareSettings, SweepSettings, Systems
+from sevir_tf.settings.comparison import CompareSettings, SweepSettings, TableSettings
 from sevir_tf.settings.formats import FORMAT_VERSION, SPLITS
 from sevir_tf.settings.recipe_files import PathLike, find_recipe
 from sevir_tf.settings.training import TrainSettings
@@ -63,9 +63,11 @@ def sweep(grid: PathLike, **flags: Any) -> Sweep:
 def compare(runs: PathLike | Iterable[PathLike], **flags: Any) -> Comparison:
     """Put the scores and validation curves of several runs side by side, averaged over their seeds.
 
+    The result's `differences` say which of them can be told from the first, or from the one named by `against`.
+
     Args:
         runs: The folders of runs that `evaluate` has scored.
-        **flags: The flags of `sevir-tf compare`: `subset`, `protocol`, `systems`, and `output` to save the result.
+        **flags: The flags of `sevir-tf compare`: `subset`, `protocol`, `systems`, `against` and `output`.
     """
     return compare_with(CompareSettings.of(runs=runs, **flags))
 
@@ -75,7 +77,7 @@ def compare_with(settings: CompareSettings) -> Comparison:
     entries = [Entry.open(folder) for folder in settings.runs]
     finished = (entry.folder for entry in entries if entry.state == "finished")
     found = {run: find_scores(run, settings.subset, settings.protocol) for run in finished}
-    comparison = tabulate(entries, found, settings.systems)
+    comparison = tabulate(entries, found, settings)
     if settings.output:
         comparison.save(settings.output)
     return comparison
@@ -97,7 +99,7 @@ def sweep_with(settings: SweepSettings) -> Sweep:
     if left := (~listing.status.isin(SETTLED)).sum():
         logger.info("%d of %d cells are left. The task that ends last compares them.", left, len(cells))
         return Sweep(listing)
-    return Sweep(listing, _compare_cells(cells, logdir, settings.systems))
+    return Sweep(listing, _compare_cells(cells, logdir, settings))
 
 
 def _listing(cells: Mapping[int, Cell]) -> pd.DataFrame:
@@ -141,7 +143,7 @@ def _run_cells(cells: Mapping[int, Cell]) -> None:
         raise UserError(f"These cells failed, for the reasons above: {', '.join(failed)}. The same command retries.")
 
 
-def _compare_cells(cells: Sequence[Cell], logdir: Path, systems: Systems) -> Comparison:
+def _compare_cells(cells: Sequence[Cell], logdir: Path, settings: TableSettings) -> Comparison:
     """Save the comparison under its documented name, and keep any earlier one that is of other events or frames."""
     entries, found = [], {}
     for cell in cells:
@@ -150,7 +152,7 @@ def _compare_cells(cells: Sequence[Cell], logdir: Path, systems: Systems) -> Com
             found[run] = [scores]
         state: State = "finished" if run in found else "diverged" if cell.has_diverged else "unfinished"
         entries.append(Entry(run, cell.train, state, cell.label))
-    comparison = tabulate(entries, found, systems)
+    comparison = tabulate(entries, found, settings)
 
     evaluate, cases = cells[0].evaluate, comparison.table.cases.iloc[0]
     path = scores_file(logdir, evaluate.subset, evaluate.protocol)

@@ -9,25 +9,24 @@ from sevir_tf.errors import UserError
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system import outputs
 
-SCORES, EVENTS, INTERVALS, LEADS, DISTANCES, LEFT_OUT, PAGE = PARTS = (
-    ".csv",
-    "_events.csv",
-    "_intervals.csv",
-    "_leads.csv",
-    "_distances.csv",
-    "_left_out.csv",
-    ".html",
-)
-"""The endings of the files' names."""
+SCORES, EVENTS, LEFT_OUT, PAGE = ".csv", "_events.csv", "_left_out.csv", ".html"
+INTERVALS, TYPE_INTERVALS = "_intervals.csv", "_type_intervals.csv"
+LEADS, LEAD_INTERVALS = "_leads.csv", "_lead_intervals.csv"
+DISTANCES, DISTANCE_INTERVALS = "_distances.csv", "_distance_intervals.csv"
 
 _OPENINGS = {
     SCORES: b"system,mse,",
     EVENTS: b"id,system,",
-    INTERVALS: b"system,baseline,",
+    INTERVALS: b"system,baseline,score,",
+    TYPE_INTERVALS: b"system,baseline,event_type,",
     LEADS: b"system,minutes,",
+    LEAD_INTERVALS: b"system,baseline,minutes,",
     DISTANCES: b"system,from_km,",
+    DISTANCE_INTERVALS: b"system,baseline,from_km,",
     LEFT_OUT: b"id,reason,",
 }
+PARTS = (*_OPENINGS, PAGE)
+"""The endings of the files' names."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sevir_tf.data.channels import FRAME_SECONDS
-from sevir_tf.settings.evaluation import OUTAGE_PROTOCOLS
+from sevir_tf.settings.evaluation import AVERAGED_PROTOCOLS, OUTAGE_PROTOCOLS
 from sevir_tf.verification import bootstrap, scores
 from sevir_tf.verification.held_out import HeldOut
 from sevir_tf.verification.holes import BANDS_KM
@@ -100,21 +100,19 @@ class Results:
     @functools.cached_property
     def by_lead(self) -> pd.DataFrame:
         """One row for each system and number of `minutes` since the last radar frame."""
-        minutes = lead_minutes(self.tallies.frame, self.tallies.groupby("id").frame.transform("min"))
-        return self._scores(self.tallies.assign(minutes=minutes), "minutes")
+        return self._scores(self._lead_tallies, "minutes")
 
     @functools.cached_property
     def by_distance(self) -> pd.DataFrame:
         """One row for each system and band of distance from the nearest radar, if any hidden pixel lies in it."""
-        sums = self.sums[self.sums.pixels > 0] if self.has_holes else self.sums[:0].assign(from_km=0)
-        table = self._scores(sums.sort_values("from_km", kind="stable"), "from_km")
+        table = self._scores(self._distance_tallies, "from_km")
         table.insert(2, "to_km", table.from_km.map(BANDS_KM))
         return table
 
     @functools.cached_property
     def by_type(self) -> pd.DataFrame:
         """One row for each system and `event_type`."""
-        return self._scores(self.tallies.join(self._about_events.event_type, on="id"), "event_type")
+        return self._scores(self._type_tallies, "event_type")
 
     @functools.cached_property
     def by_event(self) -> pd.DataFrame:
@@ -126,10 +124,23 @@ class Results:
 
     @functools.cached_property
     def intervals(self) -> pd.DataFrame:
-        """The table of `bootstrap.intervals`, with the number of days."""
-        tallies = self.tallies.join(self._about_events.day, on="id")
-        table = bootstrap.intervals(tallies, over_events=self.identity.protocol == "thesis")
-        return table.assign(days=self.days or None, **self._labels())
+        """The table of `bootstrap.intervals`."""
+        return self._intervals(self.tallies)
+
+    @functools.cached_property
+    def lead_intervals(self) -> pd.DataFrame:
+        """The same for each number of `minutes`. It is empty if there was no outage."""
+        return self._intervals(self._lead_tallies, "minutes")
+
+    @functools.cached_property
+    def distance_intervals(self) -> pd.DataFrame:
+        """The same for each band of distance, by its `from_km`. It is empty if there were no holes."""
+        return self._intervals(self._distance_tallies, "from_km")
+
+    @functools.cached_property
+    def type_intervals(self) -> pd.DataFrame:
+        """The same for each `event_type`. It is empty for a flat file."""
+        return self._intervals(self._type_tallies, "event_type")
 
     @functools.cached_property
     def left_out(self) -> pd.DataFrame:
@@ -150,8 +161,26 @@ class Results:
         table = pd.DataFrame(rows, columns=["id", "time_utc", "event_type"]).set_index("id")
         return table.assign(day=bootstrap.convective_day(pd.to_datetime(table.time_utc)))
 
+    @property
+    def _lead_tallies(self) -> pd.DataFrame:
+        tallies = self.tallies if self.has_leads else self.tallies[:0]
+        return tallies.assign(minutes=lead_minutes(tallies.frame, tallies.groupby("id").frame.transform("min")))
+
+    @property
+    def _distance_tallies(self) -> pd.DataFrame:
+        sums = self.sums[self.sums.pixels > 0] if self.has_holes else self.sums[:0].assign(from_km=0)
+        return sums.sort_values("from_km", kind="stable")
+
+    @property
+    def _type_tallies(self) -> pd.DataFrame:
+        return self.tallies.join(self._about_events.event_type, on="id")
+
+    def _intervals(self, tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
+        dated = tallies.join(self._about_events.day, on="id")
+        return bootstrap.intervals(dated, self.identity.protocol in AVERAGED_PROTOCOLS, *keys).assign(**self._labels())
+
     def _scores(self, tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
-        pool = scores.averaged_over_events if self.identity.protocol == "thesis" else scores.pooled
+        pool = scores.averaged_over_events if self.identity.protocol in AVERAGED_PROTOCOLS else scores.pooled
         groups = tallies.groupby(["system", *keys])
         events = groups.id.nunique() if self.has_events else None
         return pool(tallies, *keys).assign(events=events, frames=groups.size(), **self._labels()).reset_index()

@@ -11,13 +11,16 @@ from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.tables import csv_text
 from sevir_tf.verification.files import (
+    DISTANCE_INTERVALS,
     DISTANCES,
     EVENTS,
     INTERVALS,
+    LEAD_INTERVALS,
     LEADS,
     LEFT_OUT,
     PAGE,
     SCORES,
+    TYPE_INTERVALS,
     ScoreFiles,
     explaining_a_full_disk,
 )
@@ -30,11 +33,11 @@ logger = logging.getLogger(__name__)
 
 def wanted_parts(settings: EvaluateSettings) -> list[str]:
     """Return the endings of the files that an evaluation with these settings may write."""
-    parts = [SCORES, EVENTS, INTERVALS, LEFT_OUT]
+    parts = [SCORES, EVENTS, INTERVALS, TYPE_INTERVALS, LEFT_OUT]
     if settings.has_leads:
-        parts.append(LEADS)
+        parts += [LEADS, LEAD_INTERVALS]
     if settings.protocol == "holes":
-        parts.append(DISTANCES)
+        parts += [DISTANCES, DISTANCE_INTERVALS]
     if settings.report:
         parts.append(PAGE)
     return parts
@@ -93,10 +96,12 @@ def _supersedes(results: Results, holder: StoredScores, settings: EvaluateSettin
 
 def _tables(results: Results) -> dict[str, bytes]:
     tables = {SCORES: results.summary, EVENTS: results.by_event, INTERVALS: results.intervals}
+    if results.has_events:
+        tables[TYPE_INTERVALS] = results.type_intervals
     if results.has_leads:
-        tables[LEADS] = results.by_lead
+        tables |= {LEADS: results.by_lead, LEAD_INTERVALS: results.lead_intervals}
     if results.has_holes:
-        tables[DISTANCES] = results.by_distance
+        tables |= {DISTANCES: results.by_distance, DISTANCE_INTERVALS: results.distance_intervals}
     if len(results.left_out):
         tables[LEFT_OUT] = results.left_out
     return {part: csv_text(table).encode() for part, table in tables.items()}

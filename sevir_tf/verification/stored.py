@@ -1,6 +1,7 @@
 """Reading scores back from their files, and finding those that belong to a run's present weights."""
 
 import dataclasses
+import functools
 import glob
 import math
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from sevir_tf.runs.model import StoredModel, open_model
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system.tables import unescaped
 from sevir_tf.verification import released
+from sevir_tf.verification.bootstrap import convective_day
 from sevir_tf.verification.files import EVENTS, PAGE, SCORES, ScoreFiles, requested_files, scores_file
 from sevir_tf.verification.held_out import held_out_events
 from sevir_tf.verification.identity import Identity
@@ -51,7 +53,7 @@ class StoredScores:
         """The id of the evaluation. The first release recorded none."""
         return self.label("evaluation")
 
-    @property
+    @functools.cached_property
     def cases(self) -> frozenset[tuple[Any, ...]]:
         """Each event's id, first frame and number of frames, then its valid and wet pixels, which tell archives apart.
 
@@ -59,6 +61,12 @@ class StoredScores:
         """
         cases = self.events[_CASE].assign(wet=self.events.hits16 + self.events.misses16, **self.hole)
         return frozenset(cases.itertuples(index=False, name=None))
+
+    @functools.cached_property
+    def days(self) -> pd.Series:
+        """The day of each row of `events`, by which intervals resample. It is NaT where the time was not kept."""
+        times = self.events.reindex(columns=["time_utc"]).time_utc
+        return convective_day(pd.to_datetime(times, format="ISO8601", errors="coerce"))
 
     @property
     def hole(self) -> dict[str, Any]:

@@ -58,6 +58,10 @@ def test_the_page_is_self_contained_and_text_stays_text(tallies):
     baselines = table.loc[["persistence", "extrapolation"]]
     assert f"{table.csi74.adapted - baselines.csi74.max():+.3f} from {baselines.csi74.idxmax()}" in page.text
     assert f"{table.mae.adapted - baselines.mae.min():+.2f} from {baselines.mae.idxmin()}" in page.text
+    for row in results.lead_intervals.query("system == 'adapted' and score == 'mean_csi'").itertuples():
+        sign = "+" if row.baseline else ""
+        words = f"{row.value:{sign}.3f}{row.low:{sign}.3f} to {row.high:{sign}.3f}"
+        assert (words in page.text) == (row.baseline != "zero_shot")
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,10 @@ def score(run, mae=1, events=("S1",), truth=100, identity=None, **held_out):
     """Save scores whose zero-shot MAE is `mae`, with 10 more adapted, 30 for persistence and 20 for extrapolation."""
     radar = np.full((2, 8, 8, 1), truth, "uint8")
     errors = {"adapted": mae + 10, "zero_shot": mae, "persistence": 30, "extrapolation": 20}
-    tallies = tallies_of(dict.fromkeys(events, (radar, {name: radar + np.float32(e) for name, e in errors.items()})))
+    errors = pd.DataFrame(errors, events).to_dict("index")
+    tallies = tallies_of(
+        {event: (radar, {name: radar + np.float32(e) for name, e in row.items()}) for event, row in errors.items()}
+    )
     identity = {"weights": open_model(run).fingerprint} | (identity or {})
     settings = EvaluateSettings.parse({"model": run, "report": False, "num_test": len(events)})
     saving.save(
@@ -63,10 +66,61 @@ def test_seeds_are_one_row_under_their_names_with_mean_spread_and_count(tmp_path
     assert joint.mae_std == pytest.approx(7**0.5)
     assert set(table.data) == {"simulated"}
     printed = capsys.readouterr().out
-    for words in ("3.00 ± 2.65", "3 (1 diverged)", "simulated events, test set", "pooled over all events"):
+    for words in ("3.00 ± 2.65", "3 (1 diverged)", "1 simulated event, test set", "pooled over all events"):
         assert words in page
         assert words in printed
     assert (tmp_path / "out_curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def run_on_days(folder, errors, **settings):
+    """A run with one event a day, each with its own zero-shot error."""
+    edited_copy(RELEASED_RUN, folder, **settings)
+    return score(folder, np.array(errors), events=[f"S{day:02}" for day in range(len(errors))])
+
+
+def test_a_small_steady_gain_is_told_apart_unless_the_seeds_differ_more(tmp_path):
+    weather = np.random.default_rng(0).uniform(5, 25, 12)
+    runs = [run_on_days(tmp_path / "old", weather), run_on_days(tmp_path / "new", weather - 0.5, lr=1)]
+    comparison = sevir_tf.compare(runs, output=tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out_differences.csv").query("score == 'mae'").set_index("system")
+    assert table.loc["zero_shot", ["value", "low", "high"]].tolist() == pytest.approx([-0.5] * 3, abs=1e-4)
+    assert table.loc["zero_shot", ["label", "against", "days", "data"]].tolist() == ["new", "old", 12, "simulated"]
+    own = pd.read_csv(runs[0] / "test_few_shot_intervals.csv", index_col=[0, 1, 2])
+    reverse = own.loc[("zero_shot", "persistence", "mae"), ["high", "low"]]
+    assert table.loc["persistence", ["low", "high"]].tolist() == pytest.approx(list(-reverse))
+    assert "-0.50 (-0.50 to -0.50) better" in str(comparison)
+    assert "A row with one seed" in str(comparison)
+
+    runs.append(run_on_days(tmp_path / "lucky", weather - 2.5, lr=1, seed=1))
+    comparison = sevir_tf.compare(runs, against="new + lucky")
+    row = comparison.differences.query("label == 'old' and score == 'mae'").iloc[0]
+    assert (row.runs, row.against_runs) == (1, 2)
+    assert (row.value, row.high) == pytest.approx((1.5, 1.5 + 12.706), abs=1e-3)  # Student's t for two seeds.
+    assert "spread between a row's seeds" in comparison.coverage
+
+    events = runs[0] / "test_few_shot_events.csv"
+    pd.read_csv(events, dtype=str).drop(columns="time_utc").to_csv(events, index=False)
+    comparison = sevir_tf.compare(runs, against="extrapolation")
+    assert comparison.differences.low.isna().all()
+    assert "old/test_few_shot.csv lacks the times of its events" in comparison.coverage
+    with pytest.raises(UserError, match=r"Choose from: old; new \+ lucky; persistence"):
+        sevir_tf.compare(runs, against="newer")
+
+
+def test_released_scores_are_paired_and_say_what_they_lack():
+    comparison = sevir_tf.compare(STORED / "recommended")
+    model, persistence = comparison.table.mae
+    row = comparison.differences.set_index("score").loc["mae"]
+    assert (row.system, row.value, row.days) == ("persistence", pytest.approx(persistence - model), 1)
+    for words in ("Version 0.1 scored", "no intervals by lead time", "at least 6 days, and these are on 1 day"):
+        assert words in str(comparison)
+
+
+def test_a_file_of_the_users_beside_an_earlier_comparison_is_kept(tmp_path):
+    shutil.copy(STORED / "sweep/test_few_shot.md", tmp_path / "out.md")
+    (tmp_path / "out_differences.csv").write_text("mine")
+    with pytest.raises(UserError, match=r"out_differences\.csv would be replaced"):
+        sevir_tf.compare(scored_run(tmp_path / "a"), output=tmp_path / "out.csv")
 
 
 def test_an_unfinished_run_is_named_and_not_averaged_in(tmp_path):

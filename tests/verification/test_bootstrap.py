@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.verification import bootstrap
+from sevir_tf.verification.systems import SYSTEMS
 from tests.verification.samples import results_of, tallies_of
 
 TRUTH = np.full((1, 1, 1, 1), 100, np.uint8)
@@ -69,3 +71,40 @@ def test_a_score_that_rests_on_one_day_has_no_interval(errors):
     results = results_of(with_errors(adapted=errors))
     assert results.summary.csi219[0] == 0
     assert np.isnan(limits(results, "csi219")).all()
+
+
+@pytest.mark.parametrize("protocol", ["few_shot", "thesis"])
+def test_a_lead_time_or_a_type_has_the_intervals_of_its_own_frames(errors, protocol):
+    early, late = (with_errors(adapted=each, persistence=errors) for each in (errors / 2, errors[::-1]))
+    tallies = pd.concat([early, late.assign(frame=11)], ignore_index=True)
+    results = results_of(tallies, types=("Hail", "Flood"), protocol=protocol)
+    groups = [
+        (results.lead_intervals.query("minutes == 10"), late),
+        (results.type_intervals.query("event_type == 'Flood'"), tallies[tallies.id.isin(early.id.unique()[1::2])]),
+    ]
+    for ours, frames in groups:
+        alone = results_of(frames, protocol=protocol).intervals.drop(columns="evaluation")
+        assert alone.query("score == 'mae'").low.notna().tolist() == [True] * 3
+        pd.testing.assert_frame_equal(ours[alone.columns].reset_index(drop=True), alone)
+
+
+def test_a_rare_type_has_no_intervals_beside_a_common_one(errors):
+    table = results_of(with_errors(adapted=errors), types=["Hail"] * 9 + ["Tornado"]).type_intervals
+    table = table[table.score == "mae"].set_index("event_type")
+    assert table.days.to_dict() == {"Hail": 36, "Tornado": 4}
+    assert table.low.notna().to_dict() == {"Hail": True, "Tornado": False}
+
+
+def test_the_intervals_of_groups_hold_the_true_score_in_most_trials():
+    """Each type, system and threshold is a trial of its own, 300 in all. A day's two events share their skill."""
+    random = np.random.default_rng(0)
+    days = pd.MultiIndex.from_product([range(10), range(20), SYSTEMS], names=["event_type", "day", "system"])
+    sums = {"pixels": 1e6, "absolute_error": 1, "squared_error": 1}
+    for threshold in THRESHOLDS:
+        area, skill = random.lognormal(5, 0.7, len(days)), random.beta(4, 6, len(days))
+        counts = {"hits": area * skill, "misses": area * (1 - skill), "false_alarms": 0}
+        sums |= {f"{name}{threshold}": values for name, values in counts.items()}
+    tallies = pd.concat([pd.DataFrame(sums, days).reset_index()] * 2, ignore_index=True)
+    table = bootstrap.intervals(tallies, False, "event_type")
+    trials = table[(table.baseline == "") & table.score.str.startswith("csi")]
+    assert 0.9 < ((trials.low < 0.4) & (trials.high > 0.4)).mean() < 0.98

@@ -59,7 +59,7 @@ def test_two_evaluations_are_both_kept(tmp_path, first, second, named):
     before = contents(tmp_path)
     saved(tmp_path, second)
     after = contents(tmp_path)
-    assert len(after) == 10
+    assert len(after) == 14
     assert set(before.values()) < set(after.values())
     holder, other = (each[0].identity.id for each in ((first, second) if named == "first" else (second, first)))
     assert StoredScores.read(ScoreFiles(tmp_path / "test_few_shot.csv")).id == holder

@@ -68,7 +68,9 @@ def test_event_types_stay_text(evaluated):
 def test_another_batch_size_and_inner_rate_without_the_report(evaluated, storms, run, tmp_path):
     flags = {"batch_size": 1, "inner_lr": 0.5, "inner_steps": 2, "report": False, "xla": False}
     assert sevir_tf("evaluate", model=run, sevir_data=storms, output=tmp_path / "s.csv", **flags) == 0
-    assert {path.name for path in tmp_path.iterdir()} == {"s.csv", "s_events.csv", "s_intervals.csv", "s_leads.csv"}
+    assert {path.name for path in tmp_path.iterdir()} == {
+        *("s.csv", "s_events.csv", "s_intervals.csv", "s_type_intervals.csv", "s_leads.csv", "s_lead_intervals.csv")
+    }
     usual, table = read_scores(evaluated / "scores.csv"), read_scores(tmp_path / "s.csv")
     assert {name[:3] for name in usual if name not in table} == {"ssi", "fss"}
     unadapted = (["zero_shot", "persistence", "extrapolation"], table.loc[:, :"hss219"].columns)

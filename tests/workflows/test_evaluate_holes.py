@@ -41,7 +41,8 @@ def test_a_function_sees_no_hidden_pixel_and_gets_a_report_of_holes(storms, tmp_
     assert not [name for name in result.scores if name.startswith(("ssim", "fss"))]
 
     assert {path.name for path in tmp_path.iterdir()} == {
-        *("s.csv", "s.html", "s_events.csv", "s_intervals.csv", "s_distances.csv")
+        *("s.csv", "s.html", "s_events.csv", "s_distances.csv"),
+        *("s_intervals.csv", "s_type_intervals.csv", "s_distance_intervals.csv"),
     }
     written = pd.read_csv(tmp_path / "s_distances.csv", index_col=["system", "from_km"])
     assert written.mae.to_dict() == pytest.approx(result.distances.mae.to_dict())
