@@ -10,6 +10,7 @@ from tests.commands import TINY, sevir_tf
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ["SEVIR_TF_CACHE"] = ""  # Or the commands would write to the user's home.
 
 # A shell starts a background job with Ctrl-C ignored, and the commands respect that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

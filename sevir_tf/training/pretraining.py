@@ -16,7 +16,7 @@ from sevir_tf.runs.encoder import EMBEDDER
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.sgd import CoupledSGD, WarmCosine
-from sevir_tf.training.trainer import Trainer
+from sevir_tf.training.trainer import Trainer, kept_programs
 from sevir_tf.translator.preprocessing import Preprocessing
 
 
@@ -34,6 +34,7 @@ def build_trainer(settings: PretrainSettings, steps_per_epoch: float, cluster: C
             functools.partial(make_views, settings, Preprocessing()),
             dataclasses.replace(compute, xla="nothing"),  # The loss reaches across devices; the networks are compiled.
             cluster,
+            programs=kept_programs(cluster, settings, steps_per_epoch, compute),
         )
 
 

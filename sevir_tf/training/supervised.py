@@ -11,7 +11,7 @@ from sevir_tf.networks.hardware import choose_compute
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.cluster import Cluster
-from sevir_tf.training.trainer import Trainer
+from sevir_tf.training.trainer import Trainer, kept_programs
 from sevir_tf.translator import regime
 from sevir_tf.translator.blending import prepare_outage
 from sevir_tf.translator.preprocessing import Preprocessing
@@ -45,4 +45,5 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
             batches_per_step=1 if joint else per_device,
             update_every={DISCRIMINATOR: settings.generator_updates},
             average=settings.average_weights,
+            programs=kept_programs(cluster, settings, config, compute),
         )

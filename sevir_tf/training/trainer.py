@@ -16,9 +16,20 @@ from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.layers import MOMENTUM
 from sevir_tf.networks.network import restore
 from sevir_tf.runs.checkpoints import AVERAGE, State
+from sevir_tf.settings.run import RunSettings
 from sevir_tf.system.cluster import Cluster
+from sevir_tf.system.programs import Programs
 from sevir_tf.training.averaging import WeightAverage
 from sevir_tf.training.loss_scale import LossScale
+
+_NOT_TRACED = {"logdir", "max_steps", "nepochs", "log_every", "checkpoint_every", "verbosity"}
+
+
+def kept_programs(cluster: Cluster, settings: RunSettings, *facts: object) -> Programs | None:
+    """Return the programs of a trainer that `settings` and `facts` describe in full, if this job keeps any."""
+    if cluster.replicas > 1 or tf.config.get_visible_devices("GPU"):
+        return None
+    return Programs.open([settings.model_dump(exclude=_NOT_TRACED), *facts])
 
 
 class Trainer:
@@ -26,6 +37,7 @@ class Trainer:
 
     `prepare` turns a batch as it is read into what the rule takes. A step sums the gradients of `batches_per_step`
     batches on each device, one batch at a time, so its memory does not depend on their number.
+    `programs` keeps the step for later processes.
     """
 
     def __init__(
@@ -40,6 +52,7 @@ class Trainer:
         batches_per_step: int = 1,
         update_every: Mapping[str, int] | None = None,
         average: bool = False,
+        programs: Programs | None = None,
     ) -> None:
         self.objective, self._rule, self._optimizers, self._prepare = objective, rule, optimizers, prepare
         self._cluster, self._batches_per_step, self._update_every = cluster, batches_per_step, update_every or {}
@@ -50,8 +63,9 @@ class Trainer:
             optimizer.build(list(objective.networks[network].named_weights().values()))
         # Only the pure function may be compiled: what reaches across devices must stay outside it.
         self._differentiate = compute.compile(self._differentiate_batch)
+        variables = {name: variable.value for name, variable in self._variables().items()}
         self._run, self._add, self._summarise, self._apply = (
-            tf.function(function, autograph=False)
+            programs.function(function, variables) if programs else tf.function(function, autograph=False)
             for function in (self._run_on_devices, self._add_on_devices, self._summarise_all, self._apply_on_devices)
         )
 

@@ -44,11 +44,13 @@ def unbroken(storms, tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_run_that_is_killed_and_stopped_ends_as_an_unbroken_one(storms, unbroken, tmp_path):
+def test_a_run_that_is_killed_and_stopped_ends_as_an_unbroken_one(storms, unbroken, tmp_path, tmp_path_factory):
+    """The later processes run the programs that the first one kept, and the unbroken run keeps none."""
     flags, rng = {"sevir_data": storms, "logdir": tmp_path, **SETTINGS}, random.Random(0)
+    cache, versions = tmp_path_factory.mktemp("cache"), []
     for number in [signal.SIGKILL] * KILLS + [signal.SIGTERM, signal.SIGINT]:
         target = logged(tmp_path) + rng.randint(1, 20)
-        with start("train", **flags) as process:
+        with start("train", env=os.environ | {"SEVIR_TF_CACHE": str(cache)}, **flags) as process:
             if number == signal.SIGKILL and rng.random() < 0.2:
                 time.sleep(rng.uniform(0, 4))  # While it starts up.
             else:
@@ -61,6 +63,8 @@ def test_a_run_that_is_killed_and_stopped_ends_as_an_unbroken_one(storms, unbrok
         if number != signal.SIGKILL:
             assert process.returncode == 128 + number
             assert f"saved at step {Checkpoints(tmp_path).latest()['step']}." in output
+            versions += [archive.stat().st_ino for archive in cache.glob("*.programs")]
+    assert versions == [versions[0]] * 2  # Whatever is traced is written anew.
     assert sevir_tf("train", **flags) == 0
     assert_same_run(tmp_path, unbroken)
     assert not list(tmp_path.rglob("*.partial"))

@@ -2,6 +2,7 @@ import shlex
 
 from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.system import program_cache
 
 Options = PretrainSettings
 
@@ -9,6 +10,7 @@ Options = PretrainSettings
 def run(options: PretrainSettings) -> None:
     from sevir_tf.workflows.pretrain import pretrain_with
 
+    program_cache.enable()
     if (encoder := pretrain_with(options)) is None:
         return
     words = ["sevir-tf", "train", "--encoder", str(encoder.path), "--width", str(options.width)]

@@ -2,6 +2,7 @@ import math
 import shlex
 
 from sevir_tf.settings.training import TrainSettings
+from sevir_tf.system import program_cache
 
 Options = TrainSettings
 
@@ -9,6 +10,7 @@ Options = TrainSettings
 def run(options: TrainSettings) -> None:
     from sevir_tf.workflows.train import train_with
 
+    program_cache.enable()
     if (model := train_with(options)) is None:
         return
     validations = model.validations()
