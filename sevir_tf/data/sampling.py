@@ -19,8 +19,7 @@ from sevir_tf.system.parallel import Share, read_ahead
 
 Item = TypeVar("Item")
 
-SHUFFLED_EVENTS = 32
-"""One frame costs as much to read as its whole event, so frames are shuffled among this many events at a time."""
+_READ_AHEAD = 32
 _CALM_PEAK_VIL = 16
 
 
@@ -40,6 +39,8 @@ class Sampler(Generic[Item]):
     """An endless sequence of events, in a new order each epoch: each once, or drawn by their `chances`.
 
     With a `crop`, each place in the sequence also has a random square of that side, within frames of the side `size`.
+    One frame costs as much to read as its whole event, so frames are shuffled among `buffer` events at a time. A
+    `buffer` of 0 leaves both the events and their frames in order.
     """
 
     def __init__(
@@ -49,10 +50,12 @@ class Sampler(Generic[Item]):
         crop: int | None = None,
         size: int = 0,
         chances: NDArray[np.float64] | None = None,
+        buffer: int = 32,
     ) -> None:
         if crop and crop > size:
             raise UserError(f"--crop {crop} is larger than a frame of {size} infrared pixels. Give {size} or less.")
         self.events, self._seed, self._crop, self._size, self._chances = events, seed, crop, size, chances
+        self.buffer = buffer
         self._order = functools.lru_cache(maxsize=4)(self._draw_order)
 
     def random(self, stream: Stream, position: int) -> np.random.Generator:
@@ -62,7 +65,7 @@ class Sampler(Generic[Item]):
     def event(self, position: int) -> Item:
         """Return the event at a position in the endless stream of shuffled epochs."""
         epoch, place = divmod(position, len(self.events))
-        return self.events[self._order(epoch)[place]]
+        return self.events[self._order(epoch)[place] if self.buffer else place]
 
     def crop(self, position: int) -> Crop | None:
         """Return the crop at a position in the stream, or None if training takes whole frames."""
@@ -104,12 +107,14 @@ def shuffled_frames(
     """Yield a worker's batches for each of its `devices` in turn. An epoch holds each event's `frames` once."""
     batch_size = frames_per_step // (share.workers * devices)
     first_frame = first_step * devices * batch_size
-    groups, groups_to_read = itertools.tee(_groups(len(sampler.events), len(frames), first_frame, share))
-    events = read_ahead(read, (position for group, _ in groups_to_read for position in group), SHUFFLED_EVENTS)
+    groups, groups_to_read = itertools.tee(_groups(sampler, len(frames), first_frame, share))
+    events = read_ahead(read, (position for group, _ in groups_to_read for position in group), _READ_AHEAD)
     batch: list[Arrays] = []
     for group, already_seen in groups:
         held = list(itertools.islice(events, len(group)))
-        order = sampler.random(Stream.FRAMES, group[0]).permutation(len(group) * len(frames))
+        order = np.arange(len(group) * len(frames))
+        if sampler.buffer:
+            sampler.random(Stream.FRAMES, group[0]).shuffle(order)
         for event, frame in zip(*np.divmod(order[already_seen:], len(frames)), strict=True):
             batch.append({name: images[frame] for name, images in held[event].items()})
             if len(batch) == batch_size:
@@ -118,12 +123,13 @@ def shuffled_frames(
         del held
 
 
-def _groups(count: int, frames: int, first_frame: int, share: Share) -> Iterator[tuple[list[int], int]]:
+def _groups(sampler: Sampler[Any], frames: int, first_frame: int, share: Share) -> Iterator[tuple[list[int], int]]:
     """Yield the positions whose frames are shuffled together, with how many of those frames precede `first_frame`."""
+    count = len(sampler.events)
     own = np.arange(share.worker % count, count, share.workers)
     first_epoch, to_skip = divmod(first_frame, len(own) * frames)
     for epoch in itertools.count(first_epoch):
-        for group in np.array_split(own + epoch * count, math.ceil(len(own) / SHUFFLED_EVENTS)):
+        for group in np.array_split(own + epoch * count, math.ceil(len(own) / max(sampler.buffer, 1))):
             if to_skip < len(group) * frames:
                 yield group.tolist(), to_skip
             to_skip = max(0, to_skip - len(group) * frames)

@@ -105,6 +105,11 @@ def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.math.divide_no_nan(tf.reduce_sum(values * weights), tf.reduce_sum(weights))
 
 
+def _mean_over_frames(values: tf.Tensor, frames: Frames) -> tf.Tensor:
+    """Return the mean of (N, H, W, C) values over those of the N frames that have any radar."""
+    return weighted_mean(tf.reduce_mean(values, [1, 2, 3]), tf.reduce_max(frames.valid, [1, 2, 3]))
+
+
 class Translation(Objective):
     """An objective that scores the generator's prediction of radar."""
 
@@ -133,14 +138,43 @@ class Reconstruction(Translation):
         return {GENERATOR: self.pixel_loss(prediction, batch)}, {}
 
 
-class Adversarial(Translation):
-    """pix2pix: the generator fools the discriminator and pays `lambda_l1` times its pixel loss."""
+class Perceptual(Translation):
+    """The pixel loss plus the mean squared error of a fixed network's features (Johnson et al., 2016).
+
+    `features` takes (N, H, W, 1) radar in z-scores, and `factors` weigh the two terms in that order.
+    """
 
     def __init__(
-        self, generator: Network, discriminator: Network, lambda_l1: float, pixel_loss: PixelLoss = mean_absolute_error
+        self, plain: Reconstruction, features: Callable[[tf.Tensor], tf.Tensor], factors: Sequence[float]
+    ) -> None:
+        self.networks, self.pixel_loss, self._features = plain.networks, plain.pixel_loss, features
+        self.pixel_weight, self._content_weight = factors
+
+    def score(self, weights: ByNetwork, prediction: tf.Tensor, batch: Frames) -> tuple[Tensors, Tensors]:
+        # Both images are blank where radar is missing, so what is predicted there costs nothing.
+        difference = self._features(prediction * batch.valid) - self._features(batch.targets)
+        content, error = _mean_over_frames(tf.square(difference), batch), self.pixel_loss(prediction, batch)
+        loss = self.pixel_weight * error + self._content_weight * content
+        return {GENERATOR: loss}, {"reconstruction_loss": error, "content_loss": content}
+
+
+class Adversarial(Translation):
+    """pix2pix: the generator fools the discriminator and pays `lambda_l1` times its pixel loss.
+
+    The discriminator's loss is `discriminator_weight` times the sum of its losses on real and on generated radar.
+    """
+
+    def __init__(
+        self,
+        generator: Network,
+        discriminator: Network,
+        lambda_l1: float,
+        pixel_loss: PixelLoss = mean_absolute_error,
+        discriminator_weight: float = 0.5,
     ) -> None:
         self.networks = {GENERATOR: generator, DISCRIMINATOR: discriminator}
         self.pixel_weight, self.pixel_loss = lambda_l1, pixel_loss
+        self._discriminator_weight = discriminator_weight
 
     def score(self, weights: ByNetwork, prediction: tf.Tensor, batch: Frames) -> tuple[Tensors, Tensors]:
         # Both images are blank where radar is missing, so a gap does not give the real one away.
@@ -148,13 +182,12 @@ class Adversarial(Translation):
             self.networks[DISCRIMINATOR].apply(weights[DISCRIMINATOR], (batch.inputs, radar * batch.valid))[0]
             for radar in (prediction, batch.targets)
         )
-        has_radar = tf.reduce_max(batch.valid, [1, 2, 3])
 
         def cross_entropy(logits_of_being_wrong: tf.Tensor) -> tf.Tensor:
-            return weighted_mean(tf.reduce_mean(tf.nn.softplus(logits_of_being_wrong), [1, 2, 3]), has_radar)
+            return _mean_over_frames(tf.nn.softplus(logits_of_being_wrong), batch)
 
         fooling, error = cross_entropy(-on_fake), self.pixel_loss(prediction, batch)
-        judging = (cross_entropy(on_fake) + cross_entropy(-on_real)) / 2
+        judging = self._discriminator_weight * (cross_entropy(on_fake) + cross_entropy(-on_real))
         return (
             {GENERATOR: fooling + self.pixel_weight * error, DISCRIMINATOR: judging},
             {"adversarial_loss": fooling, "reconstruction_loss": error, "discriminator_loss": judging},

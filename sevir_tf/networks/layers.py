@@ -53,7 +53,7 @@ class _KernelLayer(keras.layers.Layer):
 
 
 class Convolution(_KernelLayer):
-    """A convolution, then batch norm or else a bias, then a ReLU of slope `leak` below zero (None: linear)."""
+    """A convolution, then batch norm or else any bias, then a ReLU of slope `leak` below zero (None: linear)."""
 
     def __init__(
         self,
@@ -67,6 +67,7 @@ class Convolution(_KernelLayer):
         epsilon: float = EPSILON,
         leak: float | None = 0.0,
         spectral: bool = False,
+        bias: bool = True,
     ) -> None:
         gain = _RELU_GAIN if leak == 0 and not batch_norm else _DEFAULT_GAIN
         super().__init__(name, compute, (size, size, *channels), gain)
@@ -74,7 +75,7 @@ class Convolution(_KernelLayer):
         if batch_norm:
             self._add_batch_norm(channels[1], epsilon)
         else:
-            self.bias = self._add("bias", "zeros", channels[1:])
+            self.bias = self._add("bias", "zeros", channels[1:]) if bias else None
 
     def call(self, images: tf.Tensor | Upsampled, training: bool = False) -> tf.Tensor:
         kernel = tf.convert_to_tensor(self.kernel.value)
@@ -86,6 +87,8 @@ class Convolution(_KernelLayer):
             # Known statistics fold into the kernel, which saves a pass over the images and the memory for it.
             scale, bias = self._scale_and_shift()
             kernel *= scale
+        elif self.bias is None:
+            return activate(self._convolve(images, kernel, self.stride), self.leak or 0.0)
         else:
             bias = self.bias.value
         images = self._convolve(images, kernel, self.stride)

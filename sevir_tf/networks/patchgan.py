@@ -10,6 +10,7 @@ import tensorflow as tf
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.layers import Convolution
 from sevir_tf.networks.network import Network
+from sevir_tf.networks.ops.batch_norm import EPSILON
 from sevir_tf.networks.ops.upsampling import upsample_inputs
 
 
@@ -35,6 +36,9 @@ class PatchGAN(Network):
         **kwargs: Those of any Keras model, such as `name` and `dtype`.
     """
 
+    leak, epsilon, first_bias = 0.2, EPSILON, True
+    """The slope of the ReLUs below zero, batch norm's epsilon, and whether the first convolution has a bias."""
+
     def __init__(
         self,
         width: int = 64,
@@ -46,7 +50,7 @@ class PatchGAN(Network):
     ) -> None:
         super().__init__(input_channels, compute, **kwargs)
         self.width, self.spectral_norm = width, spectral_norm
-        self.join = _Join(name="join", dtype=self.dtype_policy, autocast=False)
+        self.join: keras.layers.Layer = _Join(name="join", dtype=self.dtype_policy, autocast=False)
         channels = itertools.pairwise([input_channels + 1, width, 2 * width, 4 * width, 8 * width, 1])
         self.convolutions = [
             Convolution(
@@ -56,8 +60,10 @@ class PatchGAN(Network):
                 size=4,
                 stride=2 if depth < 3 else 1,
                 batch_norm=0 < depth < 4,
-                leak=0.2 if depth < 4 else None,
+                epsilon=self.epsilon,
+                leak=self.leak if depth < 4 else None,
                 spectral=spectral_norm,
+                bias=depth > 0 or self.first_bias,
             )
             for depth, pair in enumerate(channels)
         ]

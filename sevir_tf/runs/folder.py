@@ -24,8 +24,8 @@ from sevir_tf.system import outputs
 
 _LOCK = ".lock"
 _LENGTH = ("nepochs", "max_steps")
-_FREE = ("logdir", "sevir_data", "sevir_catalog", "log_every", "checkpoint_every", "verbosity")
-"""The settings that decide neither a run's events nor its weights."""
+_FREE = ("logdir", "sevir_data", "sevir_catalog", "log_every", "checkpoint_every", "verbosity", "vgg_weights")
+"""The settings that decide neither a run's events nor its weights. VGG19's are checked by their fingerprint."""
 _MOVABLE = ("train_data", "encoder", "model")
 """The inputs that are known by their fingerprints, and not by their paths."""
 

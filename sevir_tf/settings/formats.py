@@ -14,7 +14,16 @@ RUN_FACTS = frozenset({"format_version", "command", "simulated"})
 LAST_STEP = "last_step"
 """A further fact, which format 1 did not record: the step at which the run ends."""
 
-TRAINING_IN_FORMAT_1: dict[str, Any] = {"training_frames": "first", "test_date": "2019-06-01", "max_missing": 0}
+TRAINING_IN_FORMAT_1: dict[str, Any] = {
+    "training_frames": "first",
+    "test_date": "2019-06-01",
+    "max_missing": 0,
+    "shuffle_buffer": 32,
+    "steps_per_epoch": None,
+    "conventions": "thesis",
+    "discriminator": "thesis",
+    "vgg_weights": None,
+}
 """Every setting that `train` has gained since, with the value under which it works as it did then."""
 
 DEFAULTS_IN_FORMAT_1: dict[str, Any] = TRAINING_IN_FORMAT_1 | {
@@ -61,6 +70,21 @@ RECIPES_IN_FORMAT_1: dict[str, dict[str, Any]] = {
         "average_weights": True,
         "lr": 1e-3,
         "best_by": "csi",
+    },
+    "official_mse": {
+        "architecture": "official",
+        "optimization": "joint",
+        "loss_fn": "mse",
+        "batch_size": 32,
+        "lr": 1e-3,
+    },
+    "official_gan": {
+        "architecture": "official",
+        "optimization": "joint",
+        "loss_fn": "gan+mae",
+        "lambda_l1": 4754,
+        "batch_size": 32,
+        "lr": 2e-4,
     },
 }
 """The shipped recipes that have changed since, so that the command that began a run still resumes it."""

@@ -28,12 +28,15 @@ class LossSettings(Settings):
 
     heading = "loss"
 
-    loss_fn: Literal["mae", "mse", "gan+mae"] = "mae"
-    """The pixel error, or a PatchGAN's verdict plus --lambda_l1 times the mean absolute error."""
+    loss_fn: Literal["mae", "mse", "mse+vgg", "gan+mae"] = "mae"
+    """mae and mse are pixel errors. mse+vgg adds the error in VGG19's features, in joint training only. gan+mae is a
+    PatchGAN's verdict plus --lambda_l1 times the mean absolute error."""
     csi_weight: Annotated[float, Field(ge=0)] = 0.0
     """Add this many times (1 - CSI), made smooth and averaged over the six thresholds, to the pixel error."""
     lambda_l1: Annotated[float, Field(ge=0)] = 100.0
     """The weight of the mean absolute error, in z-scores, beside the adversarial loss."""
+    discriminator: Literal["thesis", "official"] = "thesis"
+    """The thesis's PatchGAN, or that of the official baselines, which sees stored units and not z-scores."""
     discriminator_width: Width | None = None
     """Channels of the discriminator's first layer; twice --width if not given."""
     spectral_norm: bool = False

@@ -14,10 +14,10 @@ from sevir_tf.settings.run import RunSettings
 
 _INNER_STEPS = ["inner_lr", "inner_steps", "first_order", "query_norm", "adapt_layers"]
 _UNUSED = {
-    "ridge": ["batch_size", *_INNER_STEPS],
+    "ridge": ["batch_size", "shuffle_buffer", *_INNER_STEPS],
     "joint": ["meta_batch_size", "first_order", "query_norm"],
-    "maml": ["batch_size"],
-    "reptile": ["batch_size", "first_order"],
+    "maml": ["batch_size", "shuffle_buffer"],
+    "reptile": ["batch_size", "shuffle_buffer", "first_order"],
 }
 _NAMES_A_METHOD = {
     *("optimization", "architecture", "batch_norm", "last_radar", "loss_fn", "encoder", "model", "train_data"),
@@ -58,6 +58,9 @@ class SamplingSettings(Settings):
     """Train on random squares of this many infrared pixels. Validation and evaluation use whole frames."""
     storm_sampling: Annotated[float, Field(ge=0, le=8)] = 0.0
     """Draw events in proportion to their peak VIL to this power. 0 visits every event once per epoch."""
+    shuffle_buffer: Annotated[int, Field(ge=0, le=10**6)] = 32
+    """Joint training holds this many events, or blocks of a flat file, in memory and shuffles their frames together.
+    0 takes all frames in their stored order."""
 
 
 class OptimizerSettings(Settings):
@@ -74,7 +77,13 @@ class OptimizerSettings(Settings):
     average_weights: bool = False
     """Validate and keep an average of the weights over about the last tenth of the steps so far."""
     loss_weights: tuple[Rate, ...] = (1.0,)
-    """Accepted from the official script. With one loss and Adam, its value has no effect."""
+    """The two factors on the terms of --loss_fn mse+vgg; 1 and 1 if not given. Any other loss accepts one value,
+    which has no effect."""
+    vgg_weights: Location | None = None
+    """The Keras .h5 weights of VGG19 without its top, for --loss_fn mse+vgg. If not given, Keras downloads them."""
+    conventions: Literal["thesis", "official"] = "thesis"
+    """Whose initial weights, constants of Adam and momentum of batch norm to use. official also trains the last layer
+    as if it gave VIL codes and not z-scores, as the official script does."""
 
 
 class ValidationSettings(Settings):
@@ -84,8 +93,9 @@ class ValidationSettings(Settings):
     """Steps between validations. The last step is validated too."""
     num_validation: Count = 64
     """Validate on at most this many events."""
-    best_by: Literal["mae", "csi"] = "mae"
-    """The validation score that picks the best checkpoint. csi is the mean over the six thresholds."""
+    best_by: Literal["mae", "csi", "last"] = "mae"
+    """The validation score that picks the best checkpoint. csi is the mean over the six thresholds, and last uses the
+    latest weights whatever they score."""
 
 
 class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, SamplingSettings, RunSettings):
@@ -97,6 +107,8 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
     """A run of `pretrain`, whose encoder the generator starts from."""
     model: Location | None = None
     """A run, or an official Keras 2 .h5 file, whose generator this run starts from."""
+    steps_per_epoch: Count | None = None
+    """The steps that --nepochs counts as one epoch; a pass over the training data if not given."""
     verbosity: Annotated[int, Field(ge=0, le=2)] = 2
     """0 hides the progress bar."""
 
@@ -108,18 +120,23 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
             return super().of(config, **flags | {"logdir": settings.logdir})
         return settings
 
+    def last_step(self, steps_per_epoch: float) -> int:
+        return super().last_step(self.steps_per_epoch or steps_per_epoch)
+
     def without_effect(self) -> dict[str, str]:
         """Return the settings that were changed from their default in vain, each with the setting that is to blame."""
         reasons = dict.fromkeys(_UNUSED[self.optimization], f"--optimization {self.optimization}")
         if not self.adversarial:
-            reasons["lambda_l1"] = f"--loss_fn {self.loss_fn}"
+            reasons["lambda_l1"] = reasons["discriminator"] = f"--loss_fn {self.loss_fn}"
+        if self.loss_fn != "mse+vgg":
+            reasons["vgg_weights"] = f"--loss_fn {self.loss_fn}"
         return {name: reason for name, reason in reasons.items() if self.is_changed(name)}
 
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
         if values.get("loss_fn") == "mse+vgg":
-            raise UserError("--loss_fn mse+vgg is not offered: it needs ImageNet weights. Give mse, mae or gan+mae.")
+            values = {"optimization": "joint", "loss_weights": (1.0, 1.0)} | values
         if values.get("train_data"):
             values = {"optimization": "joint"} | values
         named = {name for name in _NAMES_A_METHOD if values.get(name) is not None}
@@ -166,14 +183,23 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
             )
         if self.optimization == "ridge" and (self.batch_norm or self.adversarial):
             yield "--optimization ridge has no batch norm and no discriminator. Give --optimization joint or maml."
+        if self.optimization == "ridge" and self.conventions == "official":
+            yield "--conventions official is for the U-Nets. Give --optimization joint."
         if self.architecture == "official" and not self.batch_norm:
             yield "--architecture official has batch norm. Leave --batch_norm out."
         if self.width % 2 and self.architecture == "thesis" and not self.model:
             yield f"--width {self.width} is odd, and the thesis's U-Net halves it. Give an even number."
 
     def _loss_problems(self) -> Iterator[str]:
-        if len(self.loss_weights) != 1:
+        if self.loss_fn == "mse+vgg":
+            if len(self.loss_weights) != 2:
+                yield "--loss_fn mse+vgg needs a factor on each of its two terms. Give --loss_weights 1.0 1.0."
+            if self.optimization != "joint":
+                yield f"--optimization {self.optimization} cannot use --loss_fn mse+vgg. Give --optimization joint."
+        elif len(self.loss_weights) != 1:
             yield f"--loss_weights has {len(self.loss_weights)} values for one loss. Give 1.0."
+        if self.storm_sampling and not self.shuffle_buffer:
+            yield "--storm_sampling draws events at random, and --shuffle_buffer 0 keeps their order. Leave one out."
         if self.adversarial and self.crop == 16:
             yield "--crop 16 is smaller than the discriminator's patches allow. Give 32 or more."
         for name in ("spectral_norm", "generator_updates", "adapt_discriminator"):

@@ -63,7 +63,9 @@ class ArchiveDataset:
         train, validation = self.chosen.train, self.chosen.validation
         self._frames = range(source.frame_count) if settings.training_frames == "all" else self._shape.frames
         chances = sampling.chances_by_peak(train, settings.storm_sampling) if settings.storm_sampling else None
-        self._sampler = sampling.Sampler(train, settings.seed, settings.crop, source.size, chances)
+        self._sampler = sampling.Sampler(
+            train, settings.seed, settings.crop, source.size, chances, settings.shuffle_buffer
+        )
 
         self.simulated, self.size = source.simulated, source.size
         self.description = f"{sampling.count_events(train, source)}, validating on {len(validation):,}"
@@ -118,7 +120,9 @@ class FlatDataset:
         # The last block overlaps the one before, so that all are equally long.
         self._block = range(min(BLOCK_FRAMES, count))
         starts = [min(start, count - len(self._block)) for start in range(0, count, len(self._block))]
-        self._sampler = sampling.Sampler(starts, settings.seed, settings.crop, self._file.size)
+        self._sampler = sampling.Sampler(
+            starts, settings.seed, settings.crop, self._file.size, buffer=settings.shuffle_buffer
+        )
 
         self.simulated, self.size = self._file.simulated, self._file.size
         self.description = f"{count:,} frames of {path.name}"

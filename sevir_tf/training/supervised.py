@@ -6,11 +6,14 @@ from typing import Any
 
 import keras
 
-from sevir_tf.methods.objectives import DISCRIMINATOR, Objective
+from sevir_tf.methods.objectives import DISCRIMINATOR, GENERATOR, Objective, Perceptual, Reconstruction
 from sevir_tf.networks.hardware import choose_compute
+from sevir_tf.networks.layers import MOMENTUM
+from sevir_tf.networks.vgg import VggFeatures
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.cluster import Cluster
+from sevir_tf.training import official
 from sevir_tf.training.trainer import Trainer, kept_programs
 from sevir_tf.translator import regime
 from sevir_tf.translator.blending import prepare_outage
@@ -34,7 +37,16 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
         else:
             objective = regime.build_objective(config, compute, preprocessing)
             prepare, betas = preprocessing.frames if joint else preprocessing.episode, (0.5, 0.999)
-        optimizers = {name: keras.optimizers.Adam(settings.lr, *betas, epsilon=1e-8) for name in objective.networks}
+        shift, scale = config.z_scores["vil"]
+        if settings.conventions == "official":
+            official.initialise(objective.networks[GENERATOR], shift, scale)
+            optimizers, momentum = official.build_optimizers(objective, settings.lr, scale), official.MOMENTUM
+        else:
+            optimizers = {name: keras.optimizers.Adam(settings.lr, *betas, epsilon=1e-8) for name in objective.networks}
+            momentum = MOMENTUM
+        if settings.loss_fn == "mse+vgg":
+            assert isinstance(objective, Reconstruction)
+            objective = Perceptual(objective, VggFeatures(settings.vgg_weights, shift, scale), settings.loss_weights)
         return Trainer(
             objective,
             regime.build_rule(config, preprocessing),
@@ -46,4 +58,5 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
             update_every={DISCRIMINATOR: settings.generator_updates},
             average=settings.average_weights,
             programs=kept_programs(cluster, settings, config, compute),
+            momentum=momentum,
         )

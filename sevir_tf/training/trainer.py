@@ -36,8 +36,8 @@ class Trainer:
     """Build it, its networks and its optimisers within the scope of the cluster's strategy.
 
     `prepare` turns a batch as it is read into what the rule takes. A step sums the gradients of `batches_per_step`
-    batches on each device, one batch at a time, so its memory does not depend on their number.
-    `programs` keeps the step for later processes.
+    batches on each device, one batch at a time, so its memory does not depend on their number. `momentum` is the
+    share of batch norm's moving averages that each step keeps. `programs` keeps the step for later processes.
     """
 
     def __init__(
@@ -53,10 +53,11 @@ class Trainer:
         update_every: Mapping[str, int] | None = None,
         average: bool = False,
         programs: Programs | None = None,
+        momentum: float = MOMENTUM,
     ) -> None:
         self.objective, self._rule, self._optimizers, self._prepare = objective, rule, optimizers, prepare
         self._cluster, self._batches_per_step, self._update_every = cluster, batches_per_step, update_every or {}
-        self.precision = compute.precision
+        self.precision, self._momentum = compute.precision, momentum
         self._scale = LossScale() if compute.precision == "mixed_float16" else None
         self._average = WeightAverage(objective.variables()) if average else None
         for network, optimizer in optimizers.items():
@@ -158,7 +159,7 @@ class Trainer:
         self._cluster.strategy.run(tf.autograph.experimental.do_not_convert(on_device), (gradients,))
         for network, values in statistics.items():
             for name, average in self.objective.networks[network].named_statistics().items():
-                average.assign(MOMENTUM * average + (1 - MOMENTUM) * values[name])
+                average.assign(self._momentum * average + (1 - self._momentum) * values[name])
         self.objective.after_update()
         if self._average:
             self._average.update(next(iter(self._optimizers.values())).iterations)

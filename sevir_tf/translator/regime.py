@@ -6,7 +6,7 @@ from sevir_tf.methods.adaptation import RATE, InnerLoop
 from sevir_tf.methods.adapter import META_WEIGHTS, Adapter, AdapterMaml
 from sevir_tf.methods.blending import Blending
 from sevir_tf.methods.ridge import RADAR_UNIT
-from sevir_tf.networks import NETWORKS, BlendingNetwork, PatchGAN
+from sevir_tf.networks import NETWORKS, BlendingNetwork, Network, OfficialPatchGAN, PatchGAN
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.model import ModelSettings
 from sevir_tf.translator.preprocessing import Preprocessing
@@ -47,11 +47,7 @@ def build_objective(
             generator.add_extra_weight(name, shape)
     objective: objectives.Objective
     if settings.adversarial:
-        width = settings.discriminator_width or 2 * settings.width
-        discriminator = PatchGAN(width, preprocessing.input_channels, settings.spectral_norm, compute=compute)
-        objective = objectives.Adversarial(
-            generator, discriminator, settings.lambda_l1, _pixel_loss(settings, preprocessing)
-        )
+        objective = _adversarial(generator, settings, compute, preprocessing)
     else:
         objective = objectives.Reconstruction(generator, _pixel_loss(settings, preprocessing))
     if settings.learn_inner_lr:
@@ -88,6 +84,18 @@ def build_rule(settings: ModelSettings, preprocessing: Preprocessing) -> rules.R
     return rules.Reptile(inner)
 
 
+def _adversarial(
+    generator: Network, settings: ModelSettings, compute: ComputeOptions, preprocessing: Preprocessing
+) -> objectives.Adversarial:
+    width = settings.discriminator_width or 2 * settings.width
+    options = width, preprocessing.input_channels, settings.spectral_norm
+    losses = settings.lambda_l1, _pixel_loss(settings, preprocessing)
+    if settings.discriminator == "thesis":
+        return objectives.Adversarial(generator, PatchGAN(*options, compute=compute), *losses)
+    discriminator = OfficialPatchGAN(*options, preprocessing.z_scores, compute=compute)
+    return objectives.Adversarial(generator, discriminator, *losses, discriminator_weight=1.0)
+
+
 def _pixel_loss(settings: ModelSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:
     loss = _pixel_error(settings)
     if not settings.csi_weight:
@@ -97,7 +105,7 @@ def _pixel_loss(settings: ModelSettings, preprocessing: Preprocessing) -> object
 
 
 def _pixel_error(settings: ModelSettings) -> objectives.PixelLoss:
-    return objectives.mean_squared_error if settings.loss_fn == "mse" else objectives.mean_absolute_error
+    return objectives.mean_squared_error if settings.loss_fn in ("mse", "mse+vgg") else objectives.mean_absolute_error
 
 
 def _thresholds(shift: float, scale: float) -> list[float]:

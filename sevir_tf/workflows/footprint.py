@@ -27,6 +27,8 @@ COSTS = {"thesis": Costs(4_200, 52, 24), "official": Costs(16_700, 52, 24)}
 _UNKNOWN = Costs(0, 0, 0)
 _DISCRIMINATOR, _ENCODER = 14, 14
 """The activations that a step keeps of these two networks."""
+_VGG = 4_700
+"""The bytes for each infrared pixel that a step keeps of VGG19: the float32 outputs of its 16 convolutions."""
 _TENSORFLOW = GIB // 2
 _STORED, _PREPARED = 8, 44
 """The bytes of a frame for each infrared pixel: as it is read, and as float32 inputs, targets and weights."""
@@ -78,6 +80,8 @@ def training_bytes(settings: TrainSettings, frames: int, side: int) -> int:
     activations = costs.training * settings.width
     if settings.adversarial:
         activations += _DISCRIMINATOR * (settings.discriminator_width or 2 * settings.width)
+    if settings.loss_fn == "mse+vgg":
+        activations += _VGG
     return _OPTIMISED * costs.weights * settings.width**2 + frames * side**2 * (_STORED + _PREPARED + activations)
 
 

@@ -3,8 +3,10 @@
 import logging
 from typing import TYPE_CHECKING, Any
 
+from sevir_tf.runs.checkpoints import State
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.model import StoredModel, config_as_state, open_model
+from sevir_tf.runs.vgg_weights import check_vgg_weights
 from sevir_tf.runs.warm_start import WarmStart, find_warm_start, with_model_settings
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
@@ -38,17 +40,18 @@ def train_with(settings: TrainSettings) -> StoredModel | None:
     settings = with_model_settings(settings)
     folder = RunFolder(settings.logdir)
     folder.check("train", settings)
+    constants = check_vgg_weights(settings)
     dataset = open_dataset(settings, folder.record() if folder.has_begun else None)
     warm_start = find_warm_start(settings, dataset.chosen)
     folder.check_length(settings.last_step(dataset.steps_per_epoch))
     for name, reason in settings.without_effect().items():
         logger.warning("--%s has no effect with %s.", name, reason)
     start_tensorflow()
-    is_chief = _take_steps(settings, dataset, warm_start)
+    is_chief = _take_steps(settings, dataset, warm_start, constants)
     return open_model(settings.logdir) if is_chief else None
 
 
-def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart) -> bool:
+def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart, constants: State) -> bool:
     """Run the loop on every device of the job, and return whether this worker is the one that writes."""
     from sevir_tf.networks.network import restore
     from sevir_tf.system.cluster import joined
@@ -75,7 +78,7 @@ def _take_steps(settings: TrainSettings, dataset: Dataset, warm_start: WarmStart
                 dataset,
                 validate_every=settings.validate_every,
                 validate=Validator(config, settings, cluster, dataset.validation),
-                constants=config_as_state(config),
+                constants=constants | config_as_state(config),
                 shows_progress=settings.verbosity > 0,
             )
             loop.run_until(last_step)

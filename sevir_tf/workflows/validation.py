@@ -50,7 +50,8 @@ class Validator:
 
         tallies = tally_all(self._cluster, self._cases, predict)
         row = scores.pooled(tallies).iloc[0]  # All NaN for a model that has diverged, which is then never the best.
-        error = row.mae if self._settings.best_by == "mae" else -row.mean_csi
+        # With an infinite error no checkpoint is ever the best, and the latest one is used.
+        error = {"mae": row.mae, "csi": -row.mean_csi, "last": np.inf}[self._settings.best_by]
         if np.isnan(error) and not np.isnan(row.mae):
             logger.warning("The validation events are dry and have no CSI, so MAE picks the best checkpoint instead.")
             error = row.mae

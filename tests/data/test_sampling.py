@@ -23,9 +23,9 @@ from tests.archives import linked_copy
 FRAMES = range(3)
 
 
-def frame_stream(count, per_step, steps, first_step=0, share=Share()):  # noqa: B008
+def frame_stream(count, per_step, steps, first_step=0, share=Share(), buffer=32):  # noqa: B008
     """The (event, frame) pairs in some steps' batches."""
-    sampler = Sampler(range(count), seed=0)
+    sampler = Sampler(range(count), seed=0, buffer=buffer)
 
     def read(position):
         return {"pair": np.array([(sampler.event(position), frame) for frame in FRAMES])}
@@ -49,6 +49,12 @@ def test_each_epoch_has_every_frame_once_over_all_workers(workers):
     assert sorted(first) == sorted(second) == list(itertools.product(range(70), FRAMES))
     assert first != second
     assert len({event for event, _ in first[:12]}) > 6
+
+
+def test_frames_mix_within_the_buffer_and_without_one_they_keep_their_order():
+    assert frame_stream(5, 2, 13, first_step=2, buffer=0) == (2 * list(itertools.product(range(5), FRAMES)))[4:]
+    assert len({event for event, _ in frame_stream(80, 12, 1, buffer=4)}) == 4
+    assert len({event for event, _ in frame_stream(80, 96, 1, buffer=80)}) > 32
 
 
 @settings(derandomize=True, max_examples=25, deadline=None, database=None)

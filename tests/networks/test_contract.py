@@ -67,7 +67,7 @@ def test_fit_lowers_the_loss_and_keeps_moving_averages(name):
 
 
 def test_it_loads_again_from_a_keras_file_alone_and_inside_a_functional_model(name, tmp_path):
-    network = build(name, input_channels=2)
+    network = build(name, input_channels=4)
     inputs, symbols = sample(network), network.symbolic_inputs()
     network(inputs, training=True)  # So that the moving averages are no longer the initial ones.
     for model in (network, keras.Model(symbols, network(symbols))):

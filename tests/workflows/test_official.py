@@ -113,7 +113,6 @@ def test_the_official_testing_command_works(keras2, flat_file, tmp_path, capsys)
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--loss_fn mse+vgg --loss_weights 1.0 1.0", "mse+vgg is not offered"),
         ("--optimization maml", "needs events"),
         ("--last_radar true", "needs events"),
         ("--num_train 1", "need two"),

@@ -25,6 +25,15 @@ def test_the_best_by_csi_is_the_highest(run):
 
 
 @pytest.mark.slow
+def test_best_by_last_uses_the_latest_weights(run, tmp_path):
+    validation, writer = validate(run, best_by="last"), RunWriter(tmp_path, writes=True, simulated=True)
+    for step in (1, 2):
+        writer.save(step, {})
+        writer.record(step, validation, {})
+    assert writer.checkpoints.for_use()["step"] == 2
+
+
+@pytest.mark.slow
 def test_the_lowest_error_is_kept_and_a_nan_prediction_never_is(run, tmp_path):
     diverged = validate(run, inner_lr=1e38, inner_steps=2)
     assert math.isnan(diverged.scores["mae"])

@@ -18,7 +18,8 @@ def run(options: TrainSettings) -> None:
         best = validations.loc[model.step]
         events = "simulated events" if model.simulated else "events"
         csi = "no CSI" if math.isnan(best.mean_csi) else f"mean CSI {best.mean_csi:.3f}"
-        print(f"Best on validation {events}: step {model.step}, {csi}, MAE {best.mae:.2f}.")
+        which = "The last weights" if options.best_by == "last" else "Best"
+        print(f"{which} on validation {events}: step {model.step}, {csi}, MAE {best.mae:.2f}.")
     words = ["sevir-tf", "evaluate", "--model", str(model.path)]
     words += ["--test_data", "synrad_testing.h5"] if options.train_data else ["--sevir_data", str(options.sevir_data)]
     if options.sevir_catalog:

@@ -1,0 +1,1 @@
+../sevir_tf/settings/recipes/train/official_vgg.yaml
