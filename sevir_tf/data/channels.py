@@ -28,6 +28,16 @@ Z_SCORES = {
     "vil": (33.44, 47.54),
 }
 """The (shift, scale) with which the official SEVIR baselines normalise each type."""
+NORMALIZATIONS = {
+    "official": Z_SCORES,
+    "thesis": {
+        "ir069": (-3640.35706, 1178.85038),
+        "ir107": (-1438.16570, 2590.19927),
+        "lght": (0.0309813984, 0.513092746),
+        "vil": (18.8870760, 36.6931761),
+    },
+}
+"""The choices of --normalization. The thesis's constants are those of its code, irugina/meta-image-translation."""
 
 
 def is_infrared(values: Any) -> Any:

@@ -68,4 +68,5 @@ def read_case(source: Source, event: Event, shape: EpisodeShape | None) -> Case:
     if shape is None:
         return Case(event.id, 0, None, source.read(event, range(source.frame_count)))
     scene = source.read(event, shape.frames)
-    return Case(event.id, shape.frames[shape.n_support], scene[: shape.n_support], scene[shape.n_support :])
+    support = scene[: shape.n_support] if shape.n_support else None
+    return Case(event.id, shape.frames[shape.n_support], support, scene[shape.n_support :])

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sevir_tf.errors import UserError
 from sevir_tf.reports import markdown
+from sevir_tf.reports.published import PublishedTable
 from sevir_tf.reports.wording import Estimate, counted
 from sevir_tf.system import outputs, signals
 from sevir_tf.system.tables import csv_text
@@ -40,6 +41,8 @@ class Comparison:
     """Sentences on the runs that are left out, and on what cannot be compared."""
     coverage: str
     """Sentences on what the intervals cover, or on why there are none."""
+    published: PublishedTable | None = None
+    """For a table of the thesis, its published figures beside ours."""
     path: Path | None = None
     """The CSV file that holds `table`, once it is saved."""
 
@@ -59,6 +62,8 @@ class Comparison:
             if file.exists() and file.stat().st_size and not files.is_ours(file):
                 raise UserError(f"{file} would be replaced, and compare did not write it. Choose another --output.")
         tables = {files.table: self.table, files.differences: self.differences}
+        if self.published:
+            tables[files.published] = self.published.table
         with signals.deferred(), ExitStack() as stack:  # None goes into place until all are drafted.
             drafts = {file: stack.enter_context(outputs.staged(file)) for file in (*tables, files.curves, files.page)}
             for file, table in tables.items():
@@ -71,11 +76,14 @@ class Comparison:
         if self.path is None:
             return self._repr_markdown_()
         files = comparison_files(self.path)
-        tables = f"{files.table}, {files.differences.name} and {files.page.name}"
+        others = [files.differences, files.published] if self.published else [files.differences]
+        tables = f"{files.table}, {', '.join(file.name for file in others)} and {files.page.name}"
         return f"{self._repr_markdown_()}\nTables: {tables}\nCurves: {files.curves}"
 
     def _repr_markdown_(self) -> str:
         parts = self._scores() + (self._differences() if len(self.differences) else [])
+        if self.published:
+            parts = [repr(self.published), "Our runs on the same frames, beside the baselines:", *parts]
         return "\n\n".join(parts) + "\n"
 
     def _scores(self) -> list[str]:
@@ -112,19 +120,21 @@ class Comparison:
 class ComparisonFiles(NamedTuple):
     table: Path
     differences: Path
+    published: Path
     curves: Path
     page: Path
 
     def is_ours(self, file: Path) -> bool:
         """Say whether a comparison wrote one of these files. Its page vouches only for those that it always had."""
-        if file == self.differences:
-            return file.read_bytes().startswith(b"label,system,")
+        openings = {self.differences: b"label,system,against,", self.published: b"label,source,"}
+        if file in openings:
+            return file.read_bytes().startswith(openings[file])
         return self.page.is_file() and self.page.read_bytes().startswith(_SIGNATURE.encode())
 
 
 def comparison_files(table: Path) -> ComparisonFiles:
     """Return the paths of the files that are named after a comparison's table."""
-    endings = ("_differences.csv", "_curves.png", ".md")
+    endings = ("_differences.csv", "_published.csv", "_curves.png", ".md")
     return ComparisonFiles(table, *(table.with_name(table.stem + ending) for ending in endings))
 
 
@@ -140,5 +150,4 @@ def _seeds(row: Mapping[str, Any]) -> str:
 
 
 def _score(row: Mapping[str, Any], name: str) -> str:
-    digits = 2 if name.endswith("mae") else 3
-    return " ± ".join(f"{value:.{digits}f}" for value in (row[name], row[f"{name}_std"]) if pd.notna(value)) or "n/a"
+    return markdown.with_spread(row, name, digits=2 if name.endswith("mae") else 3) or "n/a"

@@ -11,6 +11,10 @@ from sevir_tf.verification.result import Results, lead_minutes
 from sevir_tf.verification.scores import SCORES
 from sevir_tf.verification.systems import SYSTEMS
 
+THESIS_NORMALIZATION = (
+    "The thesis's normalization may leak: the events behind its constants are not known, and may include test events."
+)
+
 _IDS_NAMED = 3
 _REASONS_NAMED = 6
 
@@ -143,7 +147,7 @@ class Findings:
         return f"The outage starts at frame {identity.outage_frame}, after {support}, and lasts {minutes} minutes."
 
     def omissions(self) -> list[str]:
-        """Return a sentence for each reason that left events out, and one for events that overlap the training."""
+        """Return a sentence for each reason that left events out, and for each way in which the training leaks."""
         groups = sorted(self._results.left_out.groupby("reason").id, key=lambda group: -len(group[1]))
         notes = [f"Left out of the scores: {_some(list(ids))}: {reason}." for reason, ids in groups[:_REASONS_NAMED]]
         if others := [event for _, ids in groups[_REASONS_NAMED:] for event in ids]:
@@ -153,6 +157,8 @@ class Findings:
                 f"Scored, though overlapping events that the model has seen: {_some(overlapping)}. "
                 "That flatters the model; --split date has no overlap."
             )
+        if self._results.subject.normalization == "thesis":
+            notes.append(THESIS_NORMALIZATION)
         return notes
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sevir_tf.data.channels import Z_SCORES
+from sevir_tf.data.channels import NORMALIZATIONS
 from sevir_tf.data.last_radar import LAST_RADAR_CHANNELS
 from sevir_tf.errors import UserError
 from sevir_tf.runs.checkpoints import State, fingerprint_of
@@ -20,6 +20,8 @@ from sevir_tf.runs.model import open_model
 from sevir_tf.runs.record import Record
 from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.model import NetworkSettings, ZScores
+from sevir_tf.settings.pretraining import PretrainSettings
+from sevir_tf.settings.run import RunSettings
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.console import name_some
 
@@ -63,17 +65,18 @@ def find_warm_start(settings: TrainSettings, data: ChosenData) -> WarmStart:
     if run.has_checkpoint:
         record = run.record()
         _refuse_other_weights(settings, run.settings("train", TrainSettings), record)
-        z_scores = open_model(run.path).config.z_scores if settings.model else Z_SCORES
+        z_scores = open_model(run.path).config.z_scores if settings.model else NORMALIZATIONS[settings.normalization]
         return WarmStart({}, z_scores, record, run.simulated)
     if settings.encoder:
         return _from_encoder(settings, settings.encoder, data)
     if settings.model:
         return _from_model(settings, settings.model, data)
-    return WarmStart({}, Z_SCORES, data.record, simulated=False)
+    return WarmStart({}, NORMALIZATIONS[settings.normalization], data.record, simulated=False)
 
 
 def _from_encoder(settings: TrainSettings, path: Path, data: ChosenData) -> WarmStart:
     encoder = open_encoder(path, settings.width)
+    _refuse_other_normalization(f"--encoder {path}", RunFolder(path).settings("pretrain", PretrainSettings), settings)
     remedy = f"Pretrain on the same archive, with the same {_SPLIT_FLAGS} as this run."
     for split, events in data.held_out.items():
         _refuse_leaks(f"--encoder {path}", split, find_leaks(encoder.record, events, data.check), settings, remedy)
@@ -81,11 +84,12 @@ def _from_encoder(settings: TrainSettings, path: Path, data: ChosenData) -> Warm
     if settings.last_radar:  # Its channels start at zero, so the encoder computes what it did.
         state[_FIRST_KERNEL] = np.pad(state[_FIRST_KERNEL], [(0, 0), (0, 0), (0, LAST_RADAR_CHANNELS), (0, 0)])
     record = data.record.started_from(encoder.record, fingerprint_of(encoder.state))
-    return WarmStart(state, Z_SCORES, record, encoder.simulated)
+    return WarmStart(state, NORMALIZATIONS[settings.normalization], record, encoder.simulated)
 
 
 def _from_model(settings: TrainSettings, path: Path, data: ChosenData) -> WarmStart:
     model = open_model(path)
+    _refuse_other_normalization(f"--model {path}", model.settings, settings)
     seen = model.seen()
     remedy = f"Give the same archive, {_SPLIT_FLAGS} as for that model, or start from another."
     _refuse_leaks(
@@ -102,6 +106,14 @@ def _from_model(settings: TrainSettings, path: Path, data: ChosenData) -> WarmSt
         if name.startswith("generator/") and not name.endswith("/rate") and "/adapter/" not in name
     }
     return WarmStart(state, model.config.z_scores, data.record.started_from(seen, model.fingerprint), model.simulated)
+
+
+def _refuse_other_normalization(weights: str, theirs: RunSettings, settings: TrainSettings) -> None:
+    if theirs.normalization != settings.normalization:
+        raise UserError(
+            f"{weights} was trained with the {theirs.normalization} normalization, and this run has the "
+            f"{settings.normalization} one. Give --normalization {theirs.normalization}."
+        )
 
 
 def _refuse_leaks(weights: str, split: str, leaks: Mapping[str, Leak], settings: TrainSettings, remedy: str) -> None:

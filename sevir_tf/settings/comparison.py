@@ -46,6 +46,8 @@ class SweepSettings(TableSettings, ArchiveSettings):
     a list, such as lambda_l1=100,1000."""
     seeds: tuple[Seed, ...] = ()
     """Other seeds than the grid's."""
+    leak_free: bool = False
+    """For a table of the thesis, also train each cell on the date split, and show its pooled scores."""
     index: Annotated[int, Field(ge=0)] | None = None
     """Run only this cell, counted from 0, as a task of a job array."""
     list: bool = False

@@ -8,19 +8,19 @@ from pydantic import Field, model_validator
 from sevir_tf.errors import UserError
 from sevir_tf.settings.base import SPLIT_SETTINGS, ArchiveSettings, Count, Fraction, Location, Seed, SplitMethod, Xla
 
-Protocol = Literal["few_shot", "all_frames", "thesis", "holes"]
+Protocol = Literal["few_shot", "all_frames", "thesis", "thesis_joint", "holes"]
 HoleShape = Literal["disc", "wedge", "coast"]
 
 OUTAGE_PROTOCOLS = ("few_shot", "thesis")
 """The protocols in which all radar stops, so that the scored frames have lead times."""
-AVERAGED_PROTOCOLS = ("thesis",)
+AVERAGED_PROTOCOLS = ("thesis", "thesis_joint")
 """The protocols that average the events' own scores. The others pool the counts."""
 
 _OF_A_HOLE = {"hole", "hole_km", "hole_minutes"}
 _WITHOUT_EFFECT = {
     "few_shot": _OF_A_HOLE,
     "thesis": _OF_A_HOLE,
-    "all_frames": _OF_A_HOLE | {"inner_lr", "inner_steps", "outage_frame"},
+    **dict.fromkeys(("all_frames", "thesis_joint"), _OF_A_HOLE | {"inner_lr", "inner_steps", "outage_frame"}),
     "holes": {"n_query", "outage_frame"},
 }
 
@@ -37,8 +37,9 @@ class EvaluateSettings(ArchiveSettings):
     report: bool = True
     """false skips the page and the spatial scores (SSIM and FSS), as sweeps do."""
     protocol: Protocol = "few_shot"
-    """few_shot pools the query frames; all_frames scores every frame, zero-shot; thesis averages over events; holes
-    hides a part of the radar and scores only that. Any of the --hole flags implies holes."""
+    """few_shot pools the query frames; all_frames scores every frame, zero-shot; thesis averages over events, and
+    thesis_joint does so zero-shot on the support frames too; holes hides a part of the radar and scores only that. Any
+    of the --hole flags implies holes."""
     subset: Literal["test", "validation"] = "test"
     """Choose among models on validation, and keep test for the end."""
     split: SplitMethod | None = None

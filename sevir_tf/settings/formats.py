@@ -23,6 +23,7 @@ TRAINING_IN_FORMAT_1: dict[str, Any] = {
     "conventions": "thesis",
     "discriminator": "thesis",
     "vgg_weights": None,
+    "normalization": "official",
 }
 """Every setting that `train` has gained since, with the value under which it works as it did then."""
 

@@ -1,6 +1,7 @@
 """The settings that `train` and `pretrain` have in common."""
 
 import math
+from typing import Literal
 
 from sevir_tf.settings.base import Count, Location, Precision, Seed, Settings, SplitSettings, Xla
 
@@ -27,6 +28,8 @@ class RunSettings(ComputeSettings, SplitSettings):
     """Stop after this many updates of the weights, if that comes first."""
     num_train: Count | None = None
     """Use only this many training events, spread evenly over the archive."""
+    normalization: Literal["official", "thesis"] = "official"
+    """Whose constants turn images into z-scores. The thesis's may have been computed from your test events too."""
     seed: Seed = 0
     """Draws the initial weights, the order of the data, crops and augmentations."""
     log_every: Count = 10

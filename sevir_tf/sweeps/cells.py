@@ -26,9 +26,18 @@ class Cell:
     pretrain: PretrainSettings | None
     train: TrainSettings
     evaluate: EvaluateSettings
+    """The scoring that is alike for all cells."""
+    for_table: EvaluateSettings
+    """The scoring that goes beside the thesis's published figures. For most cells it is the same."""
+    is_leak_free: bool = False
+    """Whether it repeats another cell of a table of the thesis under our own protocol."""
 
     def __str__(self) -> str:
-        return f"{self.label}, seed {self.train.seed}"
+        return f"{self.name}, seed {self.train.seed}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}, leak-free" if self.is_leak_free else self.label
 
     @property
     def runs(self) -> dict[str, RunSettings]:
@@ -42,7 +51,7 @@ class Cell:
     def status(self) -> Status:
         if self.has_diverged:
             return "diverged"
-        if all(map(self.has_run, self.runs)) and self.is_scored():
+        if all(map(self.has_run, self.runs)) and not self.unscored():
             return "finished"
         return "started" if (self.train.logdir / CONFIG).exists() else "waiting"
 
@@ -57,12 +66,13 @@ class Cell:
             return False  # Only `train` can tell an encoder that has moved from another one.
         return what_is_learned(stored) == what_is_learned(settings)
 
-    def is_scored(self) -> bool:
-        """Return whether the run has the scores of its present weights, on the events that the archive holds now."""
+    def unscored(self) -> list[EvaluateSettings]:
+        """Return the scorings that the run lacks for its present weights, on the events that the archive holds now."""
+        wanted = list(dict.fromkeys([self.evaluate, self.for_table]))
         try:
-            return scores_for(self.evaluate) is not None
+            return [settings for settings in wanted if scores_for(settings) is None]
         except UserError:  # Scoring the cell will report it, and a list of the cells needs no archive.
-            return False
+            return wanted
 
     def check_folders(self) -> None:
         """Refuse folders that hold runs of other settings. Each run checks its events when its turn comes."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sevir_tf.errors import UserError
 from sevir_tf.reports.comparison import Comparison
-from sevir_tf.reports.wording import describe_hole
+from sevir_tf.reports.wording import THESIS_NORMALIZATION, describe_hole
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.runs.logs import VALIDATION
 from sevir_tf.settings.comparison import TableSettings
@@ -51,7 +51,7 @@ def tabulate(
         for system in uses if settings.systems == "both" or len(uses) == 1 else [group[0].train.system]:
             seeds = pd.DataFrame([scores[entry.folder].table.loc[system, names] for entry in finished], columns=names)
             seeds.insert(0, "best_validation_mae", curve.min().to_numpy())
-            rows.append({"label": label, "system": system} | counts | _mean_and_spread(seeds))
+            rows.append({"label": label, "system": system} | counts | mean_and_spread(seeds))
             if finished:
                 paired[label, system] = [scores[entry.folder] for entry in finished]
     for system, stored in by_system.items():
@@ -64,6 +64,10 @@ def tabulate(
     facts = {name: first.label(name) for name in ("events", "frames", "protocol", "split", "data")}
     if any(each.label("data") == "simulated" for each in scores.values()):
         facts["data"] = "simulated"
+    if "random split" in facts["split"]:
+        notes.append("The random split leaks: its sets overlap in time and place, which flatters the models.")
+    if any(entry.train.normalization == "thesis" for entry in entries):
+        notes.append(THESIS_NORMALIZATION)
     if first.hole:
         notes.append(describe_hole(**first.hole))
     if len({_validated_on(entry) for entry in entries if entry.folder in scores}) > 1:
@@ -118,8 +122,8 @@ def _validated_on(entry: Entry) -> tuple[object, ...]:
     return frozenset(splits.id[splits.split == "validation"]), train.num_validation, train.n_support, train.n_query
 
 
-def _mean_and_spread(seeds: pd.DataFrame) -> dict[str, float]:
-    """A score that one seed lacks has no mean, because leaving that seed out would flatter the rest."""
+def mean_and_spread(seeds: pd.DataFrame) -> dict[str, float]:
+    """Return each column's mean and `_std`. A score that one seed lacks has none: omitting it flatters the rest."""
     columns: dict[str, float] = {}
     for name, values in seeds.astype(float).items():
         columns |= {name: values.mean(skipna=False), f"{name}_std": values.std(skipna=False)}

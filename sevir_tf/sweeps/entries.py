@@ -22,12 +22,12 @@ LABEL = "sweep_label.txt"
 
 State = Literal["finished", "unfinished", "diverged"]
 
-_INCIDENTAL = {"logdir", "sevir_data", "sevir_catalog", "encoder", "log_every", "checkpoint_every", "verbosity"}
+INCIDENTAL = {"logdir", "sevir_data", "sevir_catalog", "encoder", "log_every", "checkpoint_every", "verbosity"}
 
 
 def what_is_learned(settings: RunSettings, *also_without: str) -> str:
     """Return a run's settings as text, without its logging and without the paths that change when folders move."""
-    return json.dumps(settings.model_dump(mode="json", exclude={*_INCIDENTAL, *also_without}), sort_keys=True)
+    return json.dumps(settings.model_dump(mode="json", exclude={*INCIDENTAL, *also_without}), sort_keys=True)
 
 
 @dataclass(frozen=True)

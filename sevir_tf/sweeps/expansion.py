@@ -22,7 +22,7 @@ from sevir_tf.settings.recipe_files import combine, combine_as_in_format_1, find
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.sweeps.cells import Cell
 from sevir_tf.sweeps.entries import what_is_learned
-from sevir_tf.sweeps.plan import Plan, Values
+from sevir_tf.sweeps.plan import SHARED_WITH_PRETRAINING, Plan, Values
 from sevir_tf.verification.identity import digest
 
 MAX_CELLS = 1000
@@ -48,8 +48,9 @@ def expand(plan: Plan, logdir: Path, archive: ArchiveSettings) -> list[Cell]:
     for seed, variant, *values in itertools.product(*choices):
         point = dict(zip(plan.axes, values, strict=True))
         label = ", ".join(filter(None, [variant, *itertools.starmap(_assignment, point.items())])) or "base"
+        as_run = {} if maker.is_format_1 else plan.as_the_thesis_ran(variant)  # That format's grids had none of it.
         try:
-            cells.append(maker.make(label, [plan.base, plan.variants[variant], point, plan.overrides], seed))
+            cells.append(maker.make(label, [as_run, plan.base, plan.variants[variant], point, plan.overrides], seed))
         except UserError as error:
             raise UserError(f"In {plan.path}, cell {len(cells)} ({label}): {error}") from None
     unused = [name for name in plan.overrides if name.startswith("pretrain.")]
@@ -60,11 +61,16 @@ def expand(plan: Plan, logdir: Path, archive: ArchiveSettings) -> list[Cell]:
     return cells
 
 
+def was_begun_in_format_1(logdir: Path) -> bool:
+    """Return whether version 0.1 began the sweep in `logdir`."""
+    return (logdir / MARKER).is_file() and (logdir / MARKER).read_bytes() == _MARKER_IN_FORMAT_1
+
+
 class _CellMaker:
     def __init__(self, plan: Plan, logdir: Path, archive: ArchiveSettings) -> None:
         self._plan, self._logdir = plan, logdir
         self._archive = archive.model_dump(include=set(ArchiveSettings.model_fields))
-        self._is_format_1 = (logdir / MARKER).is_file() and (logdir / MARKER).read_bytes() == _MARKER_IN_FORMAT_1
+        self.is_format_1 = was_begun_in_format_1(logdir)
         # Existing encoders are found by their settings, so nothing rests on how their folders were once named.
         folders = (RunFolder(config.parent) for config in sorted(logdir.glob(f"pretraining/*/{CONFIG}")))
         self._encoders = {what_is_learned(each.settings("pretrain", PretrainSettings)): each.path for each in folders}
@@ -81,7 +87,10 @@ class _CellMaker:
         if evaluate.adaptation:
             names = " and ".join(evaluate.adaptation)
             raise UserError(f"A sweep scores each run with its own {names}. Set that for train, and not for evaluate.")
-        return Cell(label, pretrain, train, evaluate)
+        # The thesis scored a jointly trained model on the support frames too.
+        is_joint = self._plan.table and evaluate.protocol == "thesis" and train.system == "zero_shot"
+        for_table = evaluate.model_copy(update={"protocol": "thesis_joint"}) if is_joint else evaluate
+        return Cell(label, pretrain, train, evaluate, for_table)
 
     def _training(self, layers: Sequence[Values], seed: Any, pretrains: bool) -> TrainSettings:
         recipes, named = self._stage(layers, "")
@@ -91,7 +100,7 @@ class _CellMaker:
             if given.get("encoder"):
                 raise UserError("encoder is set, and the cell pretrains too. Remove it, or set `pretrain: false`.")
             named["encoder"] = self._logdir  # Its real folder depends on these settings.
-        if not self._is_format_1:
+        if not self.is_format_1:
             return with_model_settings(TrainSettings.of(recipes, **named))
         # Cells that join such a sweep take its defaults too, or they would differ from the others unseen.
         from_model = NetworkSettings.model_fields if given.get("model") else ()
@@ -102,7 +111,7 @@ class _CellMaker:
         values = train.model_dump(include={"seed", "precision", "xla"})
         values |= combine(*self._stage(layers, "pretrain."), known=())
         try:
-            settings = PretrainSettings.parse(values | train.model_dump(include={"width", *SPLIT_SETTINGS}))
+            settings = PretrainSettings.parse(values | train.model_dump(include=set(SHARED_WITH_PRETRAINING)))
         except UserError as error:
             raise UserError(f"pretrain: {error}") from None
         learned = what_is_learned(settings)

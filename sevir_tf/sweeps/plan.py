@@ -13,17 +13,21 @@ from typing import Any, Self
 from sevir_tf.errors import UserError
 from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.files import read_yaml
+from sevir_tf.sweeps.thesis_tables import AS_RUN, LEAK_FREE, TABLES, Table
 
 Values = dict[str, Any]
 
+SHARED_WITH_PRETRAINING = ("width", "normalization", *SPLIT_SETTINGS)
+"""The settings that a cell's pretraining takes from its training."""
+
 _STAGES = ("pretrain", "train", "evaluate")
-_SECTIONS = (*_STAGES, "variants", "axes", "seeds")
+_SECTIONS = (*_STAGES, "variants", "axes", "seeds", "thesis_table")
 _SET_BY_THE_SWEEP = {
     "seed": "List it under `seeds`, or give --seeds.",
     **dict.fromkeys(("logdir", "pretrain.logdir", "evaluate.model", "evaluate.output"), "Give sweep a --logdir."),
     **dict.fromkeys(("sevir_data", "train_data", "test_data"), "Give sweep a --sevir_data."),
     "sevir_catalog": "Give sweep a --sevir_catalog.",
-    **{f"pretrain.{name}": f"Set train's {name}, which it follows." for name in ("width", *SPLIT_SETTINGS)},
+    **{f"pretrain.{name}": f"Set train's {name}, which it follows." for name in SHARED_WITH_PRETRAINING},
 }
 
 
@@ -35,6 +39,8 @@ class Plan:
     """A file without variants has one, whose name is empty."""
     axes: dict[str, list[Any]]
     seeds: Sequence[Any]
+    table: Table | None
+    """The table of the thesis that the grid is for, if any."""
     overrides: Values = field(default_factory=dict)
 
     @classmethod
@@ -57,7 +63,20 @@ class Plan:
                 raise UserError(f"{scoring[0]} varies, but cells must be scored alike. Move it under `evaluate:`.")
             if both := [name for name in values if name in axes]:
                 raise UserError(f"The variant {variant} sets {both[0]}, which is an axis too. Remove one of them.")
-        return cls(path, base, variants, axes, _list(sections.get("seeds", [0]), "seeds"))
+        table = TABLES.get(str(sections.get("thesis_table")))
+        if sections.get("thesis_table") and not table:
+            raise UserError(f"thesis_table is {sections['thesis_table']!r}. Choose from {', '.join(TABLES)}.")
+        return cls(path, base, variants, axes, _list(sections.get("seeds", [0]), "seeds"), table)
+
+    def as_the_thesis_ran(self, variant: str) -> Values:
+        """Return the settings that the thesis's table adds to a variant. The grid's own win over them."""
+        return {**AS_RUN, **self.table.settings.get(variant, {})} if self.table else {}
+
+    def leak_free(self) -> Self:
+        """Return the same table under our own protocol, which no other setting can undo."""
+        if not self.table:
+            raise UserError(f"--leak_free is for the thesis's tables, and {self.path} is none. Leave it out.")
+        return replace(self, overrides=self.overrides | LEAK_FREE)
 
     def overridden(self, assignments: Sequence[str], seeds: Sequence[int]) -> Self:
         """Apply NAME=VALUE words and other seeds, if any. An axis takes NAME=VALUE,VALUE in place of its values."""

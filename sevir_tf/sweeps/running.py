@@ -52,8 +52,9 @@ def run_stages(cell: Cell) -> None:
     with _turn_at(cell.train.logdir):
         if not (cell.has_diverged or cell.has_run("train")):
             train_with(cell.train)
-        if not (cell.has_diverged or cell.is_scored()):
-            run_evaluation(cell.evaluate)
+        if not cell.has_diverged:
+            for settings in cell.unscored():
+                run_evaluation(settings)
 
 
 @contextmanager

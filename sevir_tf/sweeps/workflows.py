@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from sevir_tf.reports.comparison import Comparison, comparison_files
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.settings.base import SPLIT_SETTINGS
 from sevir_tf.settings.comparison import CompareSettings, SweepSettings, TableSettings
+from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.settings.formats import FORMAT_VERSION, SPLITS
 from sevir_tf.settings.recipe_files import PathLike, find_recipe
 from sevir_tf.settings.training import TrainSettings
@@ -22,6 +23,7 @@ from sevir_tf.sweeps.comparison import tabulate
 from sevir_tf.sweeps.entries import Entry, State
 from sevir_tf.sweeps.expansion import MARKER, expand
 from sevir_tf.sweeps.plan import Plan
+from sevir_tf.sweeps.reproduction import beside_the_thesis
 from sevir_tf.sweeps.running import run_cell
 from sevir_tf.system import outputs
 from sevir_tf.training.datasets import open_dataset
@@ -30,6 +32,9 @@ from sevir_tf.verification.identity import digest
 from sevir_tf.verification.stored import find_scores, scores_for
 
 logger = logging.getLogger(__name__)
+
+_LEAK_FREE = "leak_free"
+"""The folder, within a sweep's, of the cells that --leak_free adds."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +60,8 @@ def sweep(grid: PathLike, **flags: Any) -> Sweep:
             `set=["max_steps=100"]`. With `list=True`, nothing runs.
 
     Returns:
-        The cells and, once all have finished or diverged, their comparison, which is also saved in `logdir`.
+        The cells and, once all have finished or diverged, their comparison, which is also saved in `logdir`. For a
+        table of the thesis, the comparison's `published` has the thesis's figures beside ours.
     """
     return sweep_with(SweepSettings.of(grid=grid, **flags))
 
@@ -87,23 +93,33 @@ def sweep_with(settings: SweepSettings) -> Sweep:
     """Sweep by settings that are parsed already."""
     plan = Plan.read(find_recipe(settings.grid)).overridden(settings.set, settings.seeds)
     logdir = settings.logdir or Path("models", plan.path.stem).absolute()
-    cells = expand(plan, logdir, settings)
+    own = expand(plan, logdir, settings)
+    leak_free = expand(plan.leak_free(), logdir / _LEAK_FREE, settings) if settings.leak_free else []
+    cells = [*own, *(replace(cell, is_leak_free=True) for cell in leak_free)]
     if settings.index is not None and settings.index >= len(cells):
         raise UserError(f"--index {settings.index} is past the grid's last cell. Give 0 to {len(cells) - 1}.")
     chosen = {index: cell for index, cell in enumerate(cells) if settings.index in (None, index)}
     if settings.list:
         return Sweep(_listing(chosen))
     _claim(logdir, cells)
+    if plan.table and not leak_free and own[0].train.split == "random":
+        logger.warning("The thesis's random split leaks. --leak_free adds the same runs under our own protocol.")
     _run_cells(chosen)
     listing = _listing(dict(enumerate(cells)))
     if left := (~listing.status.isin(SETTLED)).sum():
         logger.info("%d of %d cells are left. The task that ends last compares them.", left, len(cells))
         return Sweep(listing)
-    return Sweep(listing, _compare_cells(cells, logdir, settings))
+    comparison = _compare_cells(own, settings)
+    if plan.table:
+        comparison.published = beside_the_thesis(plan.table, own, leak_free, logdir)
+    _save(comparison, own[0].evaluate, logdir)
+    if any(not cell.has_diverged for cell in leak_free):
+        _save(_compare_cells(leak_free, settings), leak_free[0].evaluate, logdir / _LEAK_FREE)
+    return Sweep(listing, comparison)
 
 
 def _listing(cells: Mapping[int, Cell]) -> pd.DataFrame:
-    rows = [(cell.status(), cell.label, cell.train.seed, cell.train.logdir) for cell in cells.values()]
+    rows = [(cell.status(), cell.name, cell.train.seed, cell.train.logdir) for cell in cells.values()]
     return pd.DataFrame(rows, index=list(cells), columns=["status", "label", "seed", "run"])
 
 
@@ -143,8 +159,7 @@ def _run_cells(cells: Mapping[int, Cell]) -> None:
         raise UserError(f"These cells failed, for the reasons above: {', '.join(failed)}. The same command retries.")
 
 
-def _compare_cells(cells: Sequence[Cell], logdir: Path, settings: TableSettings) -> Comparison:
-    """Save the comparison under its documented name, and keep any earlier one that is of other events or frames."""
+def _compare_cells(cells: Sequence[Cell], settings: TableSettings) -> Comparison:
     entries, found = [], {}
     for cell in cells:
         run = cell.train.logdir
@@ -152,9 +167,12 @@ def _compare_cells(cells: Sequence[Cell], logdir: Path, settings: TableSettings)
             found[run] = [scores]
         state: State = "finished" if run in found else "diverged" if cell.has_diverged else "unfinished"
         entries.append(Entry(run, cell.train, state, cell.label))
-    comparison = tabulate(entries, found, settings)
+    return tabulate(entries, found, settings)
 
-    evaluate, cases = cells[0].evaluate, comparison.table.cases.iloc[0]
+
+def _save(comparison: Comparison, evaluate: EvaluateSettings, logdir: Path) -> None:
+    """Save the comparison under its documented name, and keep any earlier one that is of other events or frames."""
+    cases = comparison.table.cases.iloc[0]
     path = scores_file(logdir, evaluate.subset, evaluate.protocol)
     earlier = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else None
     if earlier is not None and cases not in earlier:
@@ -167,4 +185,3 @@ def _compare_cells(cells: Sequence[Cell], logdir: Path, settings: TableSettings)
         else:
             path = path.with_stem(f"{path.stem}_{cases}")
     comparison.save(path)
-    return comparison

@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from sevir_tf.data.channels import NORMALIZATIONS
 from sevir_tf.methods import contrastive, rules
 from sevir_tf.methods.augmentation import AUGMENTATIONS, augment
 from sevir_tf.networks.compute import ComputeOptions
@@ -31,7 +32,7 @@ def build_trainer(settings: PretrainSettings, steps_per_epoch: float, cluster: C
             build_objective(settings, compute),
             rules.joint,
             {EMBEDDER: CoupledSGD(rate, settings.weight_decay)},
-            functools.partial(make_views, settings, Preprocessing()),
+            functools.partial(make_views, settings, Preprocessing(NORMALIZATIONS[settings.normalization])),
             dataclasses.replace(compute, xla="nothing"),  # The loss reaches across devices; the networks are compiled.
             cluster,
             programs=kept_programs(cluster, settings, steps_per_epoch, compute),

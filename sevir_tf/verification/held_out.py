@@ -73,6 +73,9 @@ def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> He
         holes = Holes(settings.hole, settings.hole_km, settings.hole_minutes, chosen_settings["n_support"])
     elif settings.has_leads:
         shape = _episode_shape(source, chosen_settings["n_support"], chosen_settings["n_query"], settings.outage_frame)
+    elif settings.protocol == "thesis_joint":
+        episode = _episode_shape(source, chosen_settings["n_support"], chosen_settings["n_query"], None)
+        shape = EpisodeShape(0, len(episode.frames))
     archive.require_events()
     seed, test_date, max_missing = (chosen_settings[name] for name in ("split_seed", "test_date", "max_missing"))
     split = f"{settings.subset} set of the {method} split"

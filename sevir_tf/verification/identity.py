@@ -35,12 +35,13 @@ class Identity:
         """Describe the scoring of `model` on `held_out`. The model is None for a user's function."""
         fields: dict[str, Any] = {"weights": model.fingerprint} if model else {}
         if shape := held_out.shape:
-            outage_frame = shape.first_frame + shape.n_support
-            fields |= {"n_support": shape.n_support, "outage_frame": outage_frame, "n_query": shape.n_query}
+            fields["n_query"] = shape.n_query
+        if shape and shape.n_support:
+            fields |= {"n_support": shape.n_support, "outage_frame": shape.first_frame + shape.n_support}
         if holes := held_out.holes:
             fields |= {"hole": holes.shape, "hole_km": holes.km, "hole_minutes": holes.minutes}
             fields["n_support"] = holes.n_support
-        if model and (shape or holes):
+        if model and "n_support" in fields:
             fields |= {"inner_lr": float(model.config.inner_lr), "inner_steps": model.config.inner_steps}
         return cls(held_out.protocol, held_out.split, digest(sorted(held_out.fingerprints.items())), **fields)
 

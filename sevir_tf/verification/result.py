@@ -20,6 +20,8 @@ PROTOCOLS = {
     "all_frames": "Zero-shot on every frame, with counts pooled and divided once, as in the official baselines.",
     "thesis": "The thesis's protocol: scores are averaged over events, and an event with nothing to count scores 1. "
     "They are not comparable with pooled scores.",
+    "thesis_joint": "The thesis's protocol for jointly trained models: zero-shot on the support and query frames, with "
+    "scores averaged over events, of which one with nothing to count scores 1. They are not comparable with others.",
     "holes": "Every system on the same hidden pixels, with counts pooled over all holes and divided once.",
 }
 
@@ -35,6 +37,7 @@ class Subject(NamedTuple):
     simulated: bool = False
     """Whether it is known to have been trained on simulated storms."""
     is_function: bool = False
+    normalization: str = "official"
 
     def describe(self, system: System) -> str:
         """Say in whole sentences what a system was in this evaluation."""

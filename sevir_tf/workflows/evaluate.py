@@ -94,7 +94,13 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
         translator = Translator.of(model, choose_compute("float32", settings.xla))
         predict = _with_baselines(functools.partial(systems.predict, translator, batch_size=settings.batch_size))
         tallies = score_events(held_out, predict, cluster, settings.spatial, progress)
-        subject = Subject(model.path.name, model.config.describe_adaptation(), model.step, model.simulated)
+        subject = Subject(
+            model.path.name,
+            model.config.describe_adaptation(),
+            model.step,
+            model.simulated,
+            normalization=model.settings.normalization,
+        )
         results = Results(subject, identity, held_out, tallies)
         if not cluster.is_chief:
             return Evaluation(results)

@@ -107,6 +107,13 @@ def test_a_small_steady_gain_is_told_apart_unless_the_seeds_differ_more(tmp_path
         sevir_tf.compare(runs, against="newer")
 
 
+def test_the_leaks_of_the_thesis_are_named(tmp_path):
+    leaky = scored_run(tmp_path / "a", scores={"split": "test set of the random split"}, normalization="thesis")
+    split, normalization = sevir_tf.compare(leaky).notes
+    assert "random split leaks" in split
+    assert "normalization may leak" in normalization
+
+
 def test_released_scores_are_paired_and_say_what_they_lack():
     comparison = sevir_tf.compare(STORED / "recommended")
     model, persistence = comparison.table.mae

@@ -119,6 +119,7 @@ def test_a_variants_name_cannot_leave_the_sweeps_folder(grid):
     [
         ("", [], "There is no grid"),
         ("axis: {lr: [1]}", [], "Did you mean axes"),
+        ("thesis_table: 4.9", [], "Choose from 4.1, 4.2"),
         ("axes: {lr: 1}", [], "The axis lr is '1'. Give a list"),
         ("axes: {lr: [1, -1]}", [], r"cell 1 \(lr=-1\): --lr is '-1'"),
         ("axes: {lr: [1e-3, 0.001]}", [], "same settings"),

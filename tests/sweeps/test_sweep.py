@@ -130,6 +130,28 @@ def test_a_released_sweep_resumes_untrained_and_no_scores_or_tables_are_lost(rel
     assert (name, row.events) == ("test_few_shot.csv", 2)
 
 
+@pytest.mark.slow
+def test_a_table_of_the_thesis_scores_a_joint_model_on_all_its_frames_and_says_what_it_is(
+    released, tmp_path, in_process
+):
+    grid = tmp_path / "table.yaml"
+    grid.write_text(released["grid"].read_text() + "thesis_table: 4.3\nevaluate: {config: thesis}")
+    sweep = sevir_tf.sweep(**released | {"grid": grid})
+    ours = pd.read_csv(released["logdir"] / "test_thesis_published.csv").set_index("source").loc["ours"]
+    run = sweep.cells.run[0]
+    (event,) = pd.read_csv(run / "test_thesis_joint_events.csv").itertuples()
+    assert (event.system, event.first_frame, event.frames, ours.frames_per_event) == ("zero_shot", 0, 4, 4)
+    assert ours.pod74 == pytest.approx(event.hits74 / (event.hits74 + event.misses74))
+    assert sweep.comparison.table.frames.tolist() == [2] * 3
+    for words in ("0.21   | 0.23   | 0.81", "no reproduction", "are simulated", "1 scored", "version 0.1"):
+        assert words in str(sweep)
+    listed = sevir_tf.sweep(**released | {"grid": grid}, leak_free=True, list=True).cells
+    assert listed[["status", "label"]].to_numpy().tolist() == [
+        ["finished", "lr=0.001"],
+        ["waiting", "lr=0.001, leak-free"],
+    ]
+
+
 def test_a_finished_sweep_refuses_an_archive_without_its_events(released, tmp_path):
     catalog = pd.read_csv(released["sevir_data"] / "CATALOG.csv")
     catalog[catalog.id != "R1"].to_csv(tmp_path / "other.csv", index=False)

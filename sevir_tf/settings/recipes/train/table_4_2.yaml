@@ -1,4 +1,5 @@
 # Table 4.2 and figure 4-2: best validation MAE of adversarial MAML.
+thesis_table: 4.2  # Adds the thesis's own split, which leaks, its normalization and its schedule.
 train:
   config: thesis_maml_gan
 axes:

@@ -1,4 +1,5 @@
 # Table 5.1 and figure 5-2: joint training from encoders that SimCLR pretrained with different augmentations.
+thesis_table: 5.1  # Adds the thesis's own split, which leaks, its normalization and its schedule.
 train:
   config: thesis_joint_mae
 pretrain:
