@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -32,5 +33,6 @@ class Score:
 
 def divide(numerator: pd.Series, denominator: pd.Series, when_empty: float = float("nan")) -> pd.Series:
     """Return the ratio, which is `when_empty` for zero over zero and NaN for anything else over zero."""
-    ratio = numerator / denominator.where(denominator > 0)
-    return ratio.mask((numerator == 0) & (denominator == 0), when_empty)
+    above, below = numerator.to_numpy(float), denominator.to_numpy(float)  # pandas is slow at so many small steps.
+    ratio = above / np.where(below > 0, below, np.nan)
+    return pd.Series(np.where((above == 0) & (below == 0), when_empty, ratio), numerator.index)
