@@ -41,6 +41,7 @@ setup(
     extras_require={
         "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
         "s3": ["s3fs>=2025.1"],
+        "lpips": ["lpips>=0.1.4"],
         "benchmark": ["torch>=2.13"],
         "dev": [
             "hypothesis>=6.150",

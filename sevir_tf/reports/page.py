@@ -15,7 +15,7 @@ from sevir_tf.verification.result import PROTOCOLS, Results
 from sevir_tf.verification.scores import SCORES
 from sevir_tf.verification.systems import SYSTEMS, compared_pairs
 
-_KEY_SCORES = ("mean_csi", "mae", "csi16", "csi74", "csi133", "fss74_16km", "ssim")
+_KEY_SCORES = ("mean_csi", "mae", "csi16", "csi74", "csi133", "fss74_16km", "ssim", "lpips")
 _UNTYPED = "No storm report"
 
 

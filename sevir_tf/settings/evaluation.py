@@ -36,6 +36,8 @@ class EvaluateSettings(ArchiveSettings):
     one of the two sets gets an id added to its name."""
     report: bool = True
     """false skips the page and the spatial scores (SSIM and FSS), as sweeps do."""
+    lpips: bool = False
+    """Add the perceptual distance LPIPS of the official baselines. It needs `pip install 'sevir-tf[lpips]'`."""
     protocol: Protocol = "few_shot"
     """few_shot pools the query frames; all_frames scores every frame, zero-shot; thesis averages over events, and
     thesis_joint does so zero-shot on the support frames too; holes hides a part of the radar and scores only that. Any
@@ -116,6 +118,9 @@ class EvaluateSettings(ArchiveSettings):
                 f"--protocol {self.protocol} needs events, and the flat file {self.test_data} has none. "
                 "Leave --protocol out, or give --sevir_data."
             )
+        if self.lpips and not self.spatial:
+            cause = "--protocol holes" if self.report else "--report false"
+            raise UserError(f"--lpips is a spatial score, and {cause} leaves those out. Leave one of the two out.")
         if idle := self.model_dump(include=_WITHOUT_EFFECT[self.protocol], exclude_defaults=True):
             name, value = next(iter(idle.items()))
             cause = "--test_data" if self.test_data else f"--protocol {self.protocol}"

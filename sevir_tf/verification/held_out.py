@@ -62,6 +62,8 @@ class HeldOut:
 def held_out_events(settings: EvaluateSettings, model: StoredModel | None) -> HeldOut:
     """Choose the events and frames to score. The model is None for a user's function, which is taken to know none."""
     if settings.test_data:
+        if not settings.lpips:
+            logger.info("For the official script's lpips column too, give --lpips.")
         return _flat_frames(settings.test_data, settings.num_test, model)
     own = model.settings.model_dump(include=set(_DEFAULTS)) if model else _DEFAULTS
     chosen_settings = own | settings.model_dump(include=set(_DEFAULTS), exclude_none=True)
@@ -178,7 +180,6 @@ def _flat_frames(path: Path, count: int | None, model: StoredModel | None) -> He
     contents, frames = file.hash_frames(length)
     if model:
         _refuse_seen_frames(path, frames, model)
-    logger.info("The official lpips column is not offered: it needs PyTorch and ImageNet weights.")
     cases = file.cases(range(length))
     blocks = np.split(contents, range(BLOCK_FRAMES, length, BLOCK_FRAMES))
     fingerprints = {name: digest_of([block]) for name, block in zip(cases, blocks, strict=True)}

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from sevir_tf.data.channels import Arrays
 from sevir_tf.data.episodes import Case
 from sevir_tf.errors import UserError
+from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system import outputs
 from sevir_tf.system.parallel import read_ahead
 from sevir_tf.verification.files import explaining_a_full_disk
@@ -32,9 +33,9 @@ logger = logging.getLogger(__name__)
 class Progress:
     """A hidden folder beside the scores, with a file of sums for each finished event or hole."""
 
-    def __init__(self, scores: Path, identity: Identity, spatial: bool) -> None:
+    def __init__(self, scores: Path, identity: Identity, settings: EvaluateSettings) -> None:
         # The name covers all that the sums depend on, so that no other evaluation can take them for its own.
-        name = digest([identity.id, spatial, list(SYSTEMS), list(SCORES)])
+        name = digest([identity.id, settings.spatial, settings.lpips, list(SYSTEMS), list(SCORES)])
         self.folder = scores.with_name(f".{scores.stem}.{name}.progress")
 
     def read(self, case_id: str) -> Columns | None:
@@ -56,7 +57,11 @@ class Progress:
 
 
 def score_events(
-    held_out: HeldOut, predict: Callable[[Case], Arrays], cluster: "Cluster", spatial: bool, progress: Progress | None
+    held_out: HeldOut,
+    predict: Callable[[Case], Arrays],
+    cluster: "Cluster",
+    settings: EvaluateSettings,
+    progress: Progress | None,
 ) -> pd.DataFrame:
     """Return the rows of `tally_case` for all events.
 
@@ -64,7 +69,7 @@ def score_events(
         held_out: The events. Each device of the cluster takes some of them, and every worker gets all rows.
         predict: Returns each system's VIL codes for a case's query frames.
         cluster: The devices and workers.
-        spatial: Whether to add the sums of SSIM and FSS.
+        settings: They say which of the slow scores to add.
         progress: Where finished events are kept and looked for, if anywhere.
     """
     if progress and (finished := len(list(progress.folder.glob("*.json")))):
@@ -74,7 +79,7 @@ def score_events(
         return case_id, (progress and progress.read(case_id)) or held_out.cases[case_id]()
 
     def score(case_id: str, case: Case) -> Columns:
-        columns = tally_case(case, predict(case), spatial)
+        columns = tally_case(case, predict(case), settings.spatial, settings.lpips)
         _refuse_nan(case, columns)
         if progress:
             progress.write(case_id, columns)

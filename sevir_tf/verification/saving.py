@@ -57,6 +57,8 @@ def save(results: Results, requested: ScoreFiles, settings: EvaluateSettings, re
         earlier = StoredScores.read(files)
         if earlier and not settings.report and ("ssim" in earlier.table or files.has(PAGE)):
             return files  # They hold these same scores, and what a report adds to them.
+        if earlier and "lpips" in earlier.table and not settings.lpips and files.has(PAGE):
+            return files
         files.replace(_tables(results))
         if settings.report:
             files.check([PAGE])

@@ -2,16 +2,30 @@
 
 import pandas as pd
 
-from sevir_tf.verification import contingency, fractions, pixel_errors, ssim
+from sevir_tf.verification import contingency, fractions, lpips, pixel_errors, ssim
+from sevir_tf.verification.definition import Score
 
 SCORES = {
     score.name: score
-    for score in (*pixel_errors.SCORES, *contingency.SCORES, *fractions.SCORES, ssim.SCORE, contingency.MEAN_CSI)
+    for score in (
+        *pixel_errors.SCORES,
+        *contingency.SCORES,
+        *fractions.SCORES,
+        ssim.SCORE,
+        lpips.SCORE,
+        contingency.MEAN_CSI,
+    )
 }
 """Every score by its column, with the official columns first. Tallies, tables and intervals follow from this."""
 
 KEYS = ["id", "system", "frame", "from_km"]
 """The columns of a table of tallies that are not sums. Only holes have the last."""
+
+
+def chosen(spatial: bool = False, with_lpips: bool = False) -> list[Score]:
+    """Return the scores of single pixels, and those of the slow ones that are asked for."""
+    scores = [score for score in SCORES.values() if spatial or not score.spatial]
+    return [score for score in scores if with_lpips or score is not lpips.SCORE]
 
 
 def sum_by(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
@@ -23,8 +37,7 @@ def sum_by(tallies: pd.DataFrame, *keys: str) -> pd.DataFrame:
 def scores(sums: pd.DataFrame, when_empty: float = float("nan")) -> pd.DataFrame:
     """Compute the scores of each row of sums. A skill score that has nothing to count is `when_empty`."""
     sums = sums.astype(float)  # HSS multiplies counts, which would overflow 64-bit integers on the whole test set.
-    spatial = ssim.FRAMES in sums
-    wanted = [score for score in SCORES.values() if spatial or not score.spatial]
+    wanted = chosen(spatial=ssim.FRAMES in sums, with_lpips=lpips.FRAMES in sums)
     return pd.DataFrame({score.name: score.formula(sums, when_empty) for score in wanted})
 
 

@@ -99,7 +99,9 @@ def scores_for(settings: EvaluateSettings) -> StoredScores | None:
     wanted = Identity.of(held_out_events(settings, model), model).id
     for candidate in (files, files.named_for(wanted)):
         stored = StoredScores.read(candidate)
-        if stored and stored.id == wanted and (candidate.has(PAGE) or not settings.report):
+        if not stored or stored.id != wanted:
+            continue
+        if (candidate.has(PAGE) or not settings.report) and ("lpips" in stored.table or not settings.lpips):
             return stored
     return None
 

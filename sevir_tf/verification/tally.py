@@ -14,9 +14,9 @@ from sevir_tf.data.episodes import Case
 from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.system import blas
 from sevir_tf.system.parallel import read_ahead
-from sevir_tf.verification.definition import Image, Sums
+from sevir_tf.verification.definition import Image, Score, Sums
 from sevir_tf.verification.holes import bands
-from sevir_tf.verification.scores import SCORES
+from sevir_tf.verification.scores import chosen
 
 if TYPE_CHECKING:
     from sevir_tf.system.cluster import Cluster
@@ -50,7 +50,7 @@ def join_tallies(parts: Iterable[Iterable[Columns]]) -> pd.DataFrame:
 
 
 @blas.on_one_thread
-def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Columns:
+def tally_case(case: Case, predictions: Arrays, spatial: bool = False, lpips: bool = False) -> Columns:
     """Compute the sums of one case, with a row for each query frame and system, and each band of distance in a hole.
 
     Where the satellite is missing, a system may answer NaN. Those pixels are then left out for every system, and are
@@ -60,7 +60,9 @@ def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Column
         case: Its query frames hold the truth.
         predictions: Each system's VIL codes, in the shape of the query's radar.
         spatial: Whether to add the sums of SSIM and FSS, which are slow.
+        lpips: Whether to add those of LPIPS too.
     """
+    wanted = chosen(spatial, lpips)
     parts: list[tuple[dict[str, int], Any]] = [({}, ...)]
     if case.hole:
         parts = [({"from_km": near}, pixels) for near, pixels in bands(case.hole).items()]
@@ -72,7 +74,7 @@ def tally_case(case: Case, predictions: Arrays, spatial: bool = False) -> Column
             unpredicted &= ~_has_satellite(case, index)
             truth = np.where(unpredicted, MISSING_VIL, truth)
         for band, pixels in parts:
-            rows = _tally_frame(truth[pixels], [image[pixels] for image in predicted], spatial)
+            rows = _tally_frame(truth[pixels], [image[pixels] for image in predicted], wanted)
             left_out = {"unpredicted_pixels": int(np.count_nonzero(unpredicted[pixels]))}
             for system, sums in zip(predictions, rows, strict=True):
                 keys = {"id": case.id, "system": system, "frame": case.first_frame + index}
@@ -88,10 +90,10 @@ def _has_satellite(case: Case, index: int) -> Image:
     return np.asarray(gate.has_satellite(infrared))[0, ..., 0]
 
 
-def _tally_frame(truth: Image, predictions: Sequence[Image], spatial: bool) -> list[Sums]:
+def _tally_frame(truth: Image, predictions: Sequence[Image], wanted: Sequence[Score]) -> list[Sums]:
     gaps = [np.isnan(image) for image in predictions]
     filled = [np.where(gap, 0, image) if gap.any() else image for image, gap in zip(predictions, gaps, strict=True)]
-    functions = dict.fromkeys(score.sums for score in SCORES.values() if spatial or not score.spatial)
+    functions = dict.fromkeys(score.sums for score in wanted)
     rows: list[Sums] = [{} for _ in predictions]
     for function in functions:
         for row, sums in zip(rows, function(truth, filled), strict=True):

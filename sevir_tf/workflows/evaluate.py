@@ -13,7 +13,7 @@ from sevir_tf.reports.evaluation import Evaluation
 from sevir_tf.runs.model import StoredModel, open_model
 from sevir_tf.settings.evaluation import EvaluateSettings
 from sevir_tf.system.startup import start_tensorflow
-from sevir_tf.verification import saving, systems
+from sevir_tf.verification import lpips, saving, systems
 from sevir_tf.verification.examples import find_examples
 from sevir_tf.verification.files import ScoreFiles, requested_files
 from sevir_tf.verification.functions import Forecast, Function
@@ -73,13 +73,15 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
             f"{model.path} takes no gradient steps, so --{' and --'.join(settings.adaptation)} would change nothing. "
             "Leave that out."
         )
+    if settings.lpips:
+        lpips.load_network()
     model = with_adaptation(model, settings)
     held_out = held_out_events(settings, model)
     identity = Identity.of(held_out, model)
     files = requested_files(settings) if writes else None
     if files:
         files.check(saving.wanted_parts(settings), inputs=[*held_out.files, *model.files])
-    progress = Progress(files.scores, identity, settings.spatial) if files else None
+    progress = Progress(files.scores, identity, settings) if files else None
 
     start_tensorflow()
     from sevir_tf.networks.hardware import choose_compute
@@ -93,7 +95,7 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
         check_prediction(model.config, min(settings.batch_size, frames), support_frames, first.query["ir107"].shape[1])
         translator = Translator.of(model, choose_compute("float32", settings.xla))
         predict = _with_baselines(functools.partial(systems.predict, translator, batch_size=settings.batch_size))
-        tallies = score_events(held_out, predict, cluster, settings.spatial, progress)
+        tallies = score_events(held_out, predict, cluster, settings, progress)
         subject = Subject(
             model.path.name,
             model.config.describe_adaptation(),
@@ -116,6 +118,8 @@ def _evaluate_function(function: Function, settings: EvaluateSettings) -> Evalua
         raise UserError(
             f"{' and '.join(settings.adaptation)} cannot change the function {function.name}. Leave that out."
         )
+    if settings.lpips:
+        lpips.load_network()
     held_out = held_out_events(settings, None)
     files = requested_files(settings)
     if files:
@@ -125,7 +129,7 @@ def _evaluate_function(function: Function, settings: EvaluateSettings) -> Evalua
     from sevir_tf.system.cluster import Cluster
 
     predict = _with_baselines(function)
-    tallies = score_events(held_out, predict, Cluster(), settings.spatial, progress=None)
+    tallies = score_events(held_out, predict, Cluster(), settings, progress=None)
     function.check_unit()
     identity = dataclasses.replace(Identity.of(held_out, None), weights=digest(tallies.absolute_error.tolist()))
     results = Results(Subject(function.name, is_function=True), identity, held_out, tallies)

@@ -34,6 +34,12 @@ def saved(run, evaluation, render=None, **more):
     return save(results, requested_files(settings), settings, render or (lambda: page))
 
 
+def test_scoring_again_without_lpips_keeps_that_column(tmp_path):
+    saved(tmp_path, DEFAULT)
+    saved(tmp_path, (results_of(TALLIES.assign(lpips_sum=[0.25, 0.75], lpips_frames=1)), {"lpips": True}))
+    assert StoredScores.read(saved(tmp_path, DEFAULT)).table.lpips.tolist() == [0.5]
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
