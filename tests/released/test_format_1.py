@@ -71,6 +71,12 @@ def test_a_run_s_config_serves_as_the_recipe_that_it_was(tmp_path):
     assert PretrainSettings.of(STORED / "pretraining/config.yaml").logdir == STORED / "pretraining"
 
 
+def test_the_official_gan_recipe_means_what_it_did_in_a_run_of_the_release():
+    then, now = TrainSettings.of("official_gan", logdir=STORED / "official"), TrainSettings.of("official_gan")
+    assert (then.discriminator, then.conventions, then.shuffle_buffer, then.best_by) == ("thesis", "thesis", 32, "mae")
+    assert (then.loss_fn, then.lambda_l1, then.lr) == (now.loss_fn, now.lambda_l1, now.lr)
+
+
 def test_a_run_in_its_default_folder_is_found_without_naming_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = shutil.copytree(STORED / "maml", tmp_path / "models/maml_mae")
