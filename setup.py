@@ -40,6 +40,7 @@ setup(
     ],
     extras_require={
         "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
+        "noaa": ["rasterio>=1.4", "s3fs>=2025.1"],
         "s3": ["s3fs>=2025.1"],
         "lpips": ["lpips>=0.1.4"],
         "benchmark": ["torch>=2.13"],
@@ -50,6 +51,7 @@ setup(
             "mypy~=2.5.0",
             "pytest>=9",
             "pytest-xdist>=3.8",
+            "rasterio>=1.4",
             "ruff~=0.17.8",
             "s3fs>=2025.1",
             "scores>=2.7",

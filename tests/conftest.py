@@ -36,6 +36,14 @@ def storms(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def noaa_files(tmp_path_factory):
+    """The first event of `storms` as NOAA's files in goes/ and mrms/, from 2019-05-31 19:55. Do not change it."""
+    folder = tmp_path_factory.mktemp("noaa")
+    assert sevir_tf("simulate", output=folder, format="noaa", num_events=1, seed=0) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
 def run(storms, tmp_path_factory):
     """A tiny first-order MAML run on `storms`, with 2 support and 2 query frames. Do not change it."""
     folder = tmp_path_factory.mktemp("run")

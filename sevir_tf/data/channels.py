@@ -19,7 +19,8 @@ FRAME_SECONDS = 300
 """The time from one frame to the next."""
 
 INFRARED_RANGE = (-12_000, 8_000)
-"""From -120 to 80 °C. A value outside this range is missing, as is the fill value -32768."""
+"""From -120 to 80 °C. A value outside this range is missing, as is the fill value."""
+MISSING_INFRARED, MISSING_LIGHTNING = -32_768, -1
 
 Z_SCORES = {
     "ir069": (-3683.58, 1174.68),

@@ -64,3 +64,15 @@ class Scene(Mapping[str, NDArray[Any]]):
         frames = f"{self.frame_count} simulated frames" if self.simulated else f"{self.frame_count} frames"
         start = f", from {self.times[0]} UTC" if self.times is not None and self.frame_count else ""
         return f"<Scene {self.id}: {frames} of {', '.join(self)}{start}>"
+
+
+def join(scenes: Sequence[Scene]) -> Scene:
+    """Return one scene with the frames of several of the same place. It takes its id from the first."""
+    images = {name: np.concatenate([scene[name] for scene in scenes]) for name in scenes[0]}
+    times = [scene.times for scene in scenes if scene.times is not None]
+    return dataclasses.replace(
+        scenes[0],
+        images=images,
+        times=np.concatenate(times) if len(times) == len(scenes) else None,
+        simulated=any(scene.simulated for scene in scenes),
+    )

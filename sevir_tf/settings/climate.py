@@ -1,9 +1,10 @@
 """The simulator's settings."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from sevir_tf.errors import UserError
 from sevir_tf.settings.base import Count, Location, Seed, Settings
 
 
@@ -33,3 +34,13 @@ class SimulateSettings(Climate):
     """The same seed gives the same storms."""
     missing_share: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of events that lack some radar: a disc, a wedge, a coast or whole frames. It changes no storm."""
+    format: Literal["sevir", "noaa"] = "sevir"
+    """sevir writes an archive. noaa writes ABI and GLM files to goes/ and MRMS files to mrms/, 882 for each event."""
+    num_frames: Count | None = None
+    """With --format noaa, stop after this many five-minute frames."""
+
+    @model_validator(mode="after")
+    def _refuse_short_events(self) -> Self:
+        if self.num_frames and self.format != "noaa":
+            raise UserError("--num_frames needs --format noaa, since the events of an archive have a fixed length.")
+        return self

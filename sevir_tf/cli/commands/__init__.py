@@ -38,7 +38,9 @@ def _command(module: ModuleType, summary: str, example: str) -> Command:
 
 _ALL = [
     _command(demo, "Simulate storms, then train, evaluate and export a small model.", "--logdir models/demo"),
-    _command(simulate, "Write simulated storms as an archive in SEVIR's format.", "--output storms --num_events 50"),
+    _command(
+        simulate, "Write simulated storms in SEVIR's format, or as NOAA's files.", "--output storms --num_events 50"
+    ),
     _command(fetch, "Download some events of the public SEVIR archive.", "--output sevir --num_events 200"),
     _command(inspect, "Say which events are in each split, and why others are left out.", "--sevir_data sevir"),
     _command(

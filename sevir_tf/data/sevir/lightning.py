@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
-from sevir_tf.data.channels import FRAME_SECONDS
+from sevir_tf.data.channels import FRAME_SECONDS, MISSING_LIGHTNING
 
 FLASH_COLUMNS = ("seconds", "latitude", "longitude", "x", "y")
+LEAST_COVERAGE = 0.5
+"""Lightning that was observed for less of a frame's five minutes is missing."""
 
 
 def count_flashes(flashes: NDArray[np.floating], frames: Sequence[int]) -> NDArray[np.int16]:
@@ -26,3 +28,10 @@ def count_flashes(flashes: NDArray[np.floating], frames: Sequence[int]) -> NDArr
     cells = (frame * size + y[valid].astype(np.intp)) * size + x[valid].astype(np.intp)
     counts = np.bincount(cells, minlength=sevir.EVENT_FRAMES * size * size).reshape(-1, size, size)
     return np.minimum(counts[list(frames)], np.iinfo(np.int16).max).astype(np.int16)
+
+
+def allow_for_coverage(counts: NDArray[np.integer], coverage: NDArray[np.floating]) -> NDArray[np.int16]:
+    """Scale (frames, y, x) counts to five minutes, given the share of each frame for which lightning was observed."""
+    shares = coverage[:, None, None]
+    scaled = np.minimum(np.rint(counts / np.maximum(shares, LEAST_COVERAGE)), np.iinfo(np.int16).max)
+    return np.where(shares >= LEAST_COVERAGE, scaled, MISSING_LIGHTNING).astype(np.int16)

@@ -1,36 +1,31 @@
-"""Simulated events on disk, laid out as SEVIR is."""
+"""Simulated events on disk, laid out as SEVIR is or as NOAA's buckets are."""
 
 import csv
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 from pyproj import Proj
 from tqdm import tqdm
 
 from sevir_tf.data import sevir
-from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, IMAGE_TYPES
+from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
+from sevir_tf.data.sevir.rows import COLUMNS, Cells, content_cells, place_cells
+from sevir_tf.data.simulator import noaa
 from sevir_tf.data.simulator.outages import Outages
-from sevir_tf.data.simulator.sensors import observe
+from sevir_tf.data.simulator.sensors import Observations, observe
 from sevir_tf.data.simulator.storms import Storms
-from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
 from sevir_tf.settings.climate import Climate
+from sevir_tf.settings.feeds import STEP
 from sevir_tf.system import blas, outputs
 
 NOTE = f"{sevir.SIMULATED_MARK}.txt"
-COLUMNS = (
-    *("id", "file_name", "file_index", "img_type", "time_utc", "minute_offsets", "episode_id", "event_id"),
-    *("event_type", "llcrnrlat", "llcrnrlon", "urcrnrlat", "urcrnrlon", "proj", "size_x", "size_y"),
-    *("height_m", "width_m", "data_min", "data_max", "pct_missing"),
-)
-MINUTE_OFFSETS = ":".join(map(str, range(-120, 121, 5)))
 RASTER_TYPES = ("ir069", "ir107", "vil")
 INDEX_SHIFTS = {"ir069": 0, "ir107": 1, "lght": 0, "vil": 2}
 """As in SEVIR, an event's place in its file differs by type, which catches a reader that assumes otherwise."""
@@ -41,7 +36,13 @@ SLOT = timedelta(hours=12)
 REPORTED_SEVERITY = 0.6
 """Above it, an event is catalogued as a storm report."""
 
-Row = dict[str, object]
+
+class _Simulated(NamedTuple):
+    identity: Cells
+    time: datetime
+    west: float
+    south: float
+    observed: Observations
 
 
 @blas.on_one_thread
@@ -57,17 +58,54 @@ def write_archive(
         raise UserError(f"--num_events is {num_events}. Give 1 or more.")
     if seed < 0:
         raise UserError(f"--seed is {seed}. Give 0 or more.")
-    folder = outputs.OutputFolder(output, NOTE)
-    folder.check_replaceable()
-    _check_space(output, num_events)
-
-    heading = f"Simulated by sevir-tf. These are not observations.\n{seed=}, {num_events=}, {missing_share=}, {climate}"
-    with folder.replacing(heading) as draft, (draft / "CATALOG.csv").open("w", encoding="utf-8", newline="") as file:
+    with (
+        _replacing(output, num_events, seed, climate, missing_share) as draft,
+        (draft / "CATALOG.csv").open("w", encoding="utf-8", newline="") as file,
+    ):
         catalog = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         catalog.writeheader()
         events = _write_events(draft / "data", num_events, seed, climate, Outages(num_events, missing_share, seed))
         for rows in tqdm(events, "Simulating", total=num_events, unit="event", disable=None):
             catalog.writerows(rows)
+
+
+@blas.on_one_thread
+def write_noaa_files(
+    output: Path, num_events: int, seed: int, climate: Climate, missing_share: float, num_frames: int | None = None
+) -> None:
+    """Write the storms of `write_archive` to `goes/` and `mrms/`, all in one square and each right after the last.
+
+    `num_frames` cuts the whole sequence short.
+    """
+    outages, start = Outages(num_events, missing_share, seed), noaa_period(num_events)[0]
+    frames = range(num_events * sevir.EVENT_FRAMES)[:num_frames]
+    with _replacing(output, num_events, seed, climate, missing_share) as draft:
+        for first in tqdm(frames[:: sevir.EVENT_FRAMES], "Simulating", unit="event", disable=None):
+            time = start + first * STEP
+            observed = _simulate(first // sevir.EVENT_FRAMES, time, seed, climate, outages).observed
+            noaa.write_frames(draft, observed, time, min(sevir.EVENT_FRAMES, len(frames) - first))
+
+
+def noaa_period(num_events: int, num_frames: int | None = None) -> tuple[datetime, datetime]:
+    """Return the times of the first and the last frame that `write_noaa_files` writes."""
+    start = sevir.LAST_TRAINING_TIME - _num_earlier(num_events) * sevir.EVENT_SPAN
+    return start, start + range(num_events * sevir.EVENT_FRAMES)[:num_frames][-1] * STEP
+
+
+def _num_earlier(num_events: int) -> int:
+    """Count the events before the official test date, which are all but a fifth."""
+    return num_events - max(round(num_events / 5), 1) if num_events > 1 else 1
+
+
+def _replacing(
+    output: Path, num_events: int, seed: int, climate: Climate, missing_share: float
+) -> AbstractContextManager[Path]:
+    folder = outputs.OutputFolder(output, NOTE)
+    folder.check_replaceable()
+    _check_space(output, num_events)
+    return folder.replacing(
+        f"Simulated by sevir-tf. These are not observations.\n{seed=}, {num_events=}, {missing_share=}, {climate}"
+    )
 
 
 def _check_space(output: Path, num_events: int) -> None:
@@ -79,16 +117,15 @@ def _check_space(output: Path, num_events: int) -> None:
         )
 
 
-def _write_events(data: Path, num_events: int, seed: int, climate: Climate, outages: Outages) -> Iterator[list[Row]]:
+def _write_events(data: Path, num_events: int, seed: int, climate: Climate, outages: Outages) -> Iterator[list[Cells]]:
     """Write one event at a time, to a file for each type and year, and yield its catalog rows."""
-    num_test = max(round(num_events / 5), 1) if num_events > 1 else 0
-    start = sevir.LAST_TRAINING_TIME - (num_events - num_test) * SLOT
+    start = sevir.LAST_TRAINING_TIME - _num_earlier(num_events) * SLOT
     for year, group in groupby(range(num_events), lambda number: (start + number * SLOT).year):
         numbers = list(group)
         with ExitStack() as stack:
             files = {kind: stack.enter_context(_create(data, kind, year, len(numbers))) for kind in IMAGE_TYPES}
             for number in numbers:
-                yield _write_event(files, number, start + number * SLOT, seed, climate, outages)
+                yield _write_event(files, number, _simulate(number, start + number * SLOT, seed, climate, outages))
 
 
 def _file_name(kind: str, year: int) -> str:
@@ -114,9 +151,7 @@ def _create(data: Path, kind: str, year: int, count: int) -> Iterator[h5py.File]
             raise OSError(f"there is no room for {path.name}") from error
 
 
-def _write_event(
-    files: dict[str, h5py.File], number: int, slot: datetime, seed: int, climate: Climate, outages: Outages
-) -> list[Row]:
+def _simulate(number: int, slot: datetime, seed: int, climate: Climate, outages: Outages) -> _Simulated:
     rng = np.random.default_rng([seed, number])
     time = slot + timedelta(minutes=int(rng.integers(180, 540)))
     west, south = rng.uniform(-600e3, 1100e3), rng.uniform(-800e3, 700e3)  # The central and eastern United States.
@@ -124,44 +159,33 @@ def _write_event(
     identity = _identity(rng, time, storms.severity, serial=seed * 10_007 + number)
     observed = observe(rng, storms, climate)
     outages.apply(number, observed.images["vil"])
+    return _Simulated(identity, time, west, south, observed)
 
-    projection = Proj(sevir.PROJECTION)
-    corners = np.array([0, sevir.EVENT_METRES])
-    (left, right), (bottom, top) = projection(west + corners, south + corners, inverse=True)
-    shared = identity | {"time_utc": time, "proj": sevir.PROJECTION, "pct_missing": 0.0}
-    shared |= {"llcrnrlat": bottom, "llcrnrlon": left, "urcrnrlat": top, "urcrnrlon": right}
-    shared |= {"height_m": float(sevir.EVENT_METRES), "width_m": float(sevir.EVENT_METRES)}
 
+def _write_event(files: dict[str, h5py.File], number: int, event: _Simulated) -> list[Cells]:
+    identity, time, west, south, observed = event
+    shared = identity | place_cells(time, west, south, sevir.PROJECTION)
     rows = []
     for kind, file in files.items():
         index = (number + INDEX_SHIFTS[kind]) % len(file["id"])
         file["id"][index] = identity["id"]
-        row = shared | {"file_name": _file_name(kind, time.year), "img_type": kind}
-        row |= {"size_x": sevir.SIZES[kind], "size_y": sevir.SIZES[kind]}
+        row = shared | {"file_name": _file_name(kind, time.year)}
         if kind in RASTER_TYPES:
             file[kind][index] = image = observed.images[kind]
-            row |= {"file_index": index, "minute_offsets": MINUTE_OFFSETS} | _statistics(kind, image)
+            row |= {"file_index": index} | content_cells(kind, image)
         else:
             seconds, x, y = observed.flashes.T
             metres = sevir.EVENT_METRES / sevir.SIZES[kind]
-            longitude, latitude = projection(west + (x + 0.5) * metres, south + (y + 0.5) * metres, inverse=True)
-            file[identity["id"]] = np.column_stack([seconds, latitude, longitude, x, y]).astype(np.float32)
-            _, counts = np.unique([seconds // FRAME_SECONDS, x, y], axis=1, return_counts=True)
-            row |= {"file_index": 0, "data_min": 0.0, "data_max": float(counts.max(initial=0))}
+            longitude, latitude = Proj(sevir.PROJECTION)(
+                west + (x + 0.5) * metres, south + (y + 0.5) * metres, inverse=True
+            )
+            file[identity["id"]] = flashes = np.column_stack([seconds, latitude, longitude, x, y]).astype(np.float32)
+            row |= {"file_index": 0} | content_cells(kind, flashes)
         rows.append(row)
     return rows
 
 
-def _statistics(kind: str, image: NDArray[Any]) -> Row:
-    """As in SEVIR's catalog, infrared is in °C, missing radar is outside the extremes, and `pct_missing` is a share."""
-    if kind != "vil":
-        return {"data_min": image.min() / 100, "data_max": image.max() / 100}
-    measured = image[has_radar(image)]
-    missing = 1 - measured.size / image.size
-    return {"data_min": float(measured.min()), "data_max": float(measured.max()), "pct_missing": missing}
-
-
-def _identity(rng: np.random.Generator, time: datetime, severity: float, serial: int) -> Row:
+def _identity(rng: np.random.Generator, time: datetime, severity: float, serial: int) -> Cells:
     """Six random digits would collide between archives, so storm reports are numbered from a block set by the seed."""
     if severity < REPORTED_SEVERITY:
         return {"id": f"R{time:%y%m%d%H%M}{rng.integers(10_000):04d}"}
