@@ -94,7 +94,9 @@ class Convolution(_KernelLayer):
         images = self._convolve(images, kernel, self.stride)
         if self.leak is None:  # An output layer: what follows it is a loss, in full precision.
             return tf.cast(images, self.variable_dtype) + bias
-        return activate(tf.nn.bias_add(images, tf.cast(bias, images.dtype)), self.leak)
+        # On a CPU, the gradient of bias_add sums bfloat16 in bfloat16, and so stops growing after some 256 pixels.
+        add = tf.add if images.dtype == tf.bfloat16 else tf.nn.bias_add
+        return activate(add(images, tf.cast(bias, images.dtype)), self.leak)
 
 
 class TransposedConvolution(_KernelLayer):

@@ -6,6 +6,7 @@ import tensorflow as tf
 from sevir_tf.errors import UserError
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.hardware import cpu_precision
+from sevir_tf.networks.layers import Convolution
 from sevir_tf.networks.network import read
 from sevir_tf.networks.ops.spectral_norm import spectral_norm
 from sevir_tf.networks.ops.upsampling import upsample
@@ -108,3 +109,11 @@ def test_auto_precision_is_bfloat16_only_where_it_is_native(tmp_path, monkeypatc
     (tmp_path / "cpuinfo").write_text(f"processor : 0\nflags : {flags}\n")
     assert cpu_precision(tmp_path / "cpuinfo") == precision
     assert cpu_precision(tmp_path / "absent") == "float32"
+
+
+@pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
+def test_the_gradient_of_a_bias_counts_every_pixel_in_half_precision(precision):
+    layer = Convolution("layer", ComputeOptions(precision), (1, 2), batch_norm=False, leak=1.0)
+    with tf.GradientTape() as tape:
+        images = layer(tf.ones([2, 64, 64, 1]))
+    np.testing.assert_array_equal(tape.gradient(images, layer.bias), [2 * 64 * 64] * 2)
