@@ -60,10 +60,10 @@ class Layout:
 
 
 @contextmanager
-def open_event_file(path: Path) -> Iterator["EventFile"]:
+def open_event_file(path: Path, caches_chunks: bool = True) -> Iterator["EventFile"]:
     """Open a file for one thread, and on leaving make sure that it did not change meanwhile."""
     with ExitStack() as resources:
-        file = EventFile(resources.enter_context(FileIO(path)), resources)
+        file = EventFile(resources.enter_context(FileIO(path)), resources, caches_chunks)
         version = file.version()
         yield file
         if file.version() != version:  # HDF5 reads whatever was cut off as zeros.
@@ -73,8 +73,9 @@ def open_event_file(path: Path) -> Iterator["EventFile"]:
 class EventFile:
     """An open file. `version`, `images` and `rows` need it on disk, and the rest anything that can seek and read."""
 
-    def __init__(self, raw: RawIOBase, resources: ExitStack) -> None:
+    def __init__(self, raw: RawIOBase, resources: ExitStack, caches_chunks: bool = True) -> None:
         self._raw = raw
+        self._chunk_cache_bytes = None if caches_chunks else 0
         self._resources = resources
         self._opened: h5py.File | None = None
 
@@ -181,7 +182,8 @@ class EventFile:
         if self._opened is None:
             try:
                 # Given a path, HDF5 refuses a file that this process has open elsewhere with other locking.
-                self._opened = self._resources.enter_context(h5py.File(self._raw, "r", locking=False))
+                opened = h5py.File(self._raw, "r", locking=False, rdcc_nbytes=self._chunk_cache_bytes)
+                self._opened = self._resources.enter_context(opened)
             except OSError as error:
                 raise FileFaultError(f"it is cut short or is not an HDF5 file ({error})") from error
         return self._opened

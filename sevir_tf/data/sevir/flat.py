@@ -4,8 +4,11 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, Arrays
@@ -36,12 +39,10 @@ class FlatFile:
     def read(self, frames: range, crop: Crop | None = None) -> Arrays:
         """Return consecutive frames, whole or cropped, as (frames, height, width, 1) for each type."""
         crop = crop or Crop(0, 0, sevir.INPUT_SIZE)
-        with self._open() as file:
+        with self._open(caches_chunks=False) as file:
             if _count_frames(file) != self.frames:
                 raise FileFaultError("its number of frames has changed")
-            rows = slice(frames.start, frames.stop)
-            arrays = {name: file.dataset(name)[(rows, *crop.slices(name))] for name in IMAGE_TYPES}
-        return {name: array.astype(array.dtype.newbyteorder("="), copy=False) for name, array in arrays.items()}
+            return {name: _read_frames(file.dataset(name), frames, *crop.slices(name)) for name in IMAGE_TYPES}
 
     def hash_frames(self, count: int) -> tuple[Hashes, Hashes]:
         """Sample the middle row of each of the first `count` frames.
@@ -70,15 +71,30 @@ class FlatFile:
         return Case(name, frames.start, None, Scene(name, self.read(frames), simulated=self.simulated))
 
     @contextmanager
-    def _open(self) -> Iterator[EventFile]:
+    def _open(self, caches_chunks: bool = True) -> Iterator[EventFile]:
         try:
-            with open_event_file(self.path) as file:
+            with open_event_file(self.path, caches_chunks) as file:
                 yield file
         except DAMAGE as error:
             raise UserError(
                 f"Cannot read frames from {self.path}: {getattr(error, 'strerror', None) or error}. "
                 "Give a file made by the official make_synrad_dataset.py."
             ) from error
+
+
+def _read_frames(dataset: h5py.Dataset, frames: range, rows: slice, columns: slice) -> NDArray[Any]:
+    """Read only the bytes of `frames`, although a chunk of a large file is a small tile of some 600 frames.
+
+    With a chunk cache HDF5 reads whole chunks. Without one it reads row by row, unless it is asked for one whole tile.
+    """
+    _, size, _, _ = dataset.shape
+    _, height, width, _ = dataset.chunks or dataset.shape
+    images = np.empty((len(frames), size, size, 1), dataset.dtype.newbyteorder("="))
+    for top in range(rows.start - rows.start % height, rows.stop, height):
+        for left in range(columns.start - columns.start % width, columns.stop, width):
+            tile = np.s_[top : top + height, left : left + width]
+            images[:, *tile] = dataset[frames.start : frames.stop, *tile]
+    return np.ascontiguousarray(images[:, rows, columns])
 
 
 def _count_frames(file: EventFile) -> int:
