@@ -40,7 +40,12 @@ class Remote:
         if "s3://" in url:
             # botocore's own retries would multiply ours.
             once = {"retries": {"total_max_attempts": 1}}
-            options["s3"] = {"anon": True, "endpoint_url": endpoint_url, "config_kwargs": once}
+            options["s3"] = {
+                "anon": True,
+                "endpoint_url": endpoint_url,
+                "config_kwargs": once,
+                "skip_instance_cache": True,
+            }
         elif endpoint_url:
             raise UserError(f"--endpoint_url is for S3, and --source is {url}. Give s3://BUCKET, or no endpoint.")
         try:
@@ -48,6 +53,8 @@ class Remote:
         except (ImportError, ValueError) as error:
             remedy = "Install sevir-tf[s3]." if options else "Give a folder, or a URL that fsspec can open."
             raise UserError(f"Cannot open --source {url}: {error}. {remedy}") from error
+        if options:
+            self._files.retries = 1  # And so would those of s3fs, which counts attempts.
 
     def size(self, name: str) -> int | None:
         """Return a file's size in bytes, or None if there is no such file."""

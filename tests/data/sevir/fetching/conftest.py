@@ -37,7 +37,7 @@ def server(original, no_real_account):
     def application(environ, start_response):
         request = Request(environ)
         if state.fails(request):
-            return Response("<Error><Code>InternalError</Code></Error>", 500)(environ, start_response)
+            return Response(f"<Error><Code>{state.error}</Code></Error>", 500)(environ, start_response)
         response = Response.from_app(moto, environ, buffered=True)
         state.requests.append(SimpleNamespace(signed="Authorization" in request.headers, bytes=len(response.data)))
         return response(environ, start_response)
@@ -58,5 +58,6 @@ def server(original, no_real_account):
 @pytest.fixture
 def bucket(server):
     server.requests.clear()
+    server.error = "InternalError"
     yield server
     server.fails = lambda request: False

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sevir_tf.data.sevir.archive import open_archive
-from sevir_tf.data.sevir.fetching.remote import Remote
+from sevir_tf.data.sevir.fetching.remote import Remote, TransferError
 from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.errors import UserError
 from tests.archives import write_archive, write_images, written_catalog
@@ -58,6 +58,15 @@ def test_every_request_may_fail_once(bucket, original, tmp_path):
     bucket.fails = first_time
     assert sevir_tf("fetch", output=tmp_path, **bucket.flags, **ONLY_S2) == 0
     assert_copied(tmp_path, original, ["S2"])
+
+
+@pytest.mark.parametrize(("error", "retries"), [("InternalError", 0), ("SlowDown", 0), ("SlowDown", 1)])
+def test_retries_are_all_the_requests_that_are_repeated(bucket, error, retries):
+    asked = []
+    bucket.fails, bucket.error = lambda request: not asked.append(request), error
+    with pytest.raises(TransferError, match="the same command resumes"):
+        Remote(bucket.flags["source"], bucket.flags["endpoint_url"], retries).read("CATALOG.csv", 0, 10)
+    assert len(asked) == 1 + retries
 
 
 def test_a_server_that_stays_down_is_not_taken_for_a_damaged_file(bucket, tmp_path, capsys):
