@@ -14,6 +14,7 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.11",
+    classifiers=["Operating System :: POSIX :: Linux"],
     packages=find_packages(include=["sevir_tf", "sevir_tf.*"]),
     package_data={"sevir_tf": ["py.typed", "reports/*.html", "settings/recipes/*/*.yaml"]},
     entry_points={"console_scripts": ["sevir-tf = sevir_tf.cli.main:main"]},
@@ -39,8 +40,9 @@ setup(
         "xarray>=2025.1",
     ],
     extras_require={
-        "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
         "noaa": ["rasterio>=1.4", "s3fs>=2025.1"],
+        # cuDNN 9.11 dropped compute capabilities below 7.5, such as the V100's.
+        "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}", "nvidia-cudnn-cu12<9.11"],
         "s3": ["s3fs>=2025.1"],
         "lpips": ["lpips>=0.1.4"],
         "benchmark": ["torch>=2.13"],

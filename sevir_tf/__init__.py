@@ -7,6 +7,7 @@
 Names are imported on first use, so that the command line starts without TensorFlow.
 """
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from sevir_tf import errors
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from sevir_tf import metrics, networks
     from sevir_tf.sweeps.workflows import compare, sweep
     from sevir_tf.workflows.public import *  # noqa: F403
+
+if sys.platform == "win32":
+    raise ImportError("sevir-tf needs the file locks and signals of Linux. On Windows, install it under WSL 2.")
 
 __version__ = "0.2.0"
 # ruff: noqa: F405

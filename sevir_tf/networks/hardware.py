@@ -1,5 +1,7 @@
 """Choosing the precision and the compiler for the machine at hand."""
 
+import functools
+import logging
 import os
 import re
 import typing
@@ -12,12 +14,20 @@ from sevir_tf.errors import UserError
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.base import Precision, Xla
 
+logger = logging.getLogger(__name__)
+
 _SETS_WITHOUT_BFLOAT16 = re.compile(r"SSE41|AVX|AVX2.*|AVX512_CORE(_VNNI)?", re.IGNORECASE)
 
 
-def choose_compute(precision: Precision, xla: Xla) -> ComputeOptions:
-    """Turn the settings `precision` and `xla` into compute options, deciding "auto" by the visible devices."""
+def choose_compute(precision: Precision, xla: Xla, maml: bool = False) -> ComputeOptions:
+    """Turn the settings `precision` and `xla` into compute options, deciding "auto" by the visible devices.
+
+    For `maml`, "auto" is never float16. After batch norm, its rounding flips a few ReLUs and pooling choices in a
+    thousand, and the meta-gradient magnifies that to between a sixth and the whole of itself, at any loss scale.
+    """
     gpus = tf.config.get_visible_devices("GPU")
+    if not tf.config.list_physical_devices("GPU"):
+        warn_of_unused_gpus(Path("/dev"))
     # On a CPU, XLA's convolutions are slower than oneDNN's, but its elementwise loops are faster than TensorFlow's.
     scopes: dict[str, Literal["nothing", "layers", "step"]] = {
         "auto": "step" if gpus else "layers",
@@ -30,7 +40,19 @@ def choose_compute(precision: Precision, xla: Xla) -> ComputeOptions:
         raise UserError(f"precision is {precision!r}. Choose from {', '.join(typing.get_args(Precision))}.")
     if precision == "auto":
         precision = _gpu_precision(gpus) if gpus else cpu_precision(Path("/proc/cpuinfo"))
+        if maml and precision == "mixed_float16":
+            precision = "float32"
     return ComputeOptions(precision, scopes[str(xla).lower()])
+
+
+@functools.cache  # Once is enough.
+def warn_of_unused_gpus(devices: Path) -> None:
+    """Say so if TensorFlow found no GPU although the folder `devices` has one. Its own warning is silenced."""
+    if any(devices.glob("nvidia[0-9]*")) and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
+        logger.warning(
+            "This machine has an NVIDIA GPU that TensorFlow cannot use, so the CPU does the work. Install "
+            "sevir-tf[gpu]. TF_CPP_MIN_LOG_LEVEL=0 shows the reason, and CUDA_VISIBLE_DEVICES=-1 chooses the CPU."
+        )
 
 
 def cpu_precision(cpuinfo: Path) -> Precision:

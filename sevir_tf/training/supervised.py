@@ -26,7 +26,7 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
     joint = settings.optimization == "joint"
     flag = "batch_size" if joint else "meta_batch_size"
     per_device = cluster.per_replica(flag, getattr(settings, flag))
-    compute = choose_compute(settings.precision, settings.xla)
+    compute = choose_compute(settings.precision, settings.xla, maml=settings.optimization == "maml")
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():
         objective: Objective

@@ -75,8 +75,9 @@ class Preprocessing:
         source = tf.cast(stored.get("corner", 0), tf.float32) - shift
         height, width = ir107.shape[1:3]
         clouds, _ = cloud_shift.cut_window(earlier, tf.cast(tf.round(source), tf.int32), (height, width))
+        last_vil = tf.cast(stored["last_vil"], tf.float32)  # A GPU cannot gather bytes.
         codes, inside = cloud_shift.cut_window(
-            stored["last_vil"], tf.cast(tf.round(2 * source), tf.int32), (2 * height, 2 * width)
+            last_vil, tf.cast(tf.round(2 * source), tf.int32), (2 * height, 2 * width)
         )
         radar, valid = self.z_score(codes, "vil")
         known = tf.cast(valid & inside, tf.float32)

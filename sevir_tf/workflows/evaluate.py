@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,8 @@ from sevir_tf.verification.stored import with_adaptation
 
 if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
+
+logger = logging.getLogger(__name__)
 
 
 def evaluate(model: "str | os.PathLike[str] | Translator | Forecast", **flags: Any) -> Evaluation:
@@ -93,6 +96,8 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
         first = next(iter(held_out.cases.values()))()
         frames, support_frames = first.query.frame_count, first.support.frame_count if first.support else 0
         check_prediction(model.config, min(settings.batch_size, frames), support_frames, first.query["ir107"].shape[1])
+        if cluster.is_chief:
+            logger.info("Scoring on %s, in float32.", cluster.describe())
         translator = Translator.of(model, choose_compute("float32", settings.xla))
         predict = _with_baselines(functools.partial(systems.predict, translator, batch_size=settings.batch_size))
         tallies = score_events(held_out, predict, cluster, settings, progress)
