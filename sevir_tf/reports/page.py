@@ -59,7 +59,7 @@ def _render(template: str, results: Results, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number)
+    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number, counted=wording.counted)
     return templates.get_template(template).render(
         results=results,
         findings=wording.Findings(results),

@@ -79,8 +79,10 @@ def tabulate(
             "Evaluate again to get those."
         )
     facts["cases"] = digest(sorted(_cases(first)))
-    table = pd.DataFrame(rows).astype(dict.fromkeys(counts, "Int64"))
-    return Comparison(table.assign(**facts), differences.assign(**facts), curves, notes, coverage)
+    table = pd.DataFrame([row | facts for row in rows], columns=[*rows[0], *facts])
+    return Comparison(
+        table.astype(dict.fromkeys(counts, "Int64")), differences.assign(**facts), curves, notes, coverage
+    )
 
 
 def _cases(scores: StoredScores) -> frozenset[tuple[Any, ...]]:
