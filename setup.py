@@ -40,13 +40,14 @@ setup(
         "xarray>=2025.1",
     ],
     extras_require={
-        "noaa": ["rasterio>=1.4", "s3fs>=2025.1"],
+        "noaa": ["basemap-data>=2,<3", "rasterio>=1.4", "s3fs>=2025.1"],
         # cuDNN 9.11 dropped compute capabilities below 7.5, such as the V100's.
         "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}", "nvidia-cudnn-cu12<9.11"],
         "s3": ["s3fs>=2025.1"],
         "lpips": ["lpips>=0.1.4"],
         "benchmark": ["torch>=2.13"],
         "dev": [
+            "basemap-data>=2,<3",
             "hypothesis>=6.150",
             "import-linter>=2.18",
             "moto[server]>=5.1",

@@ -4,6 +4,7 @@ import functools
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,9 +13,10 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from sevir_tf import episodes, evaluate, load, train
+from sevir_tf import episodes, evaluate, load, predict, train
 from sevir_tf.cli.commands import demo
 from tests.commands import TINY, sevir_tf
+from tests.released.inputs import STORED
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,6 +43,26 @@ def test_the_tutorial_runs(storms, tmp_path, monkeypatch, capsys):
     (script,) = blocks(page, "python")
     exec(script, {})
     assert capsys.readouterr().out.endswith("(2, 384, 384, 1)\n")
+
+
+@pytest.mark.slow
+def test_the_page_on_todays_weather_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/live.md"
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if line == "sevir-tf demo":  # It has a test of its own.
+            shutil.copytree(STORED / "recommended", "models/demo/run")
+        elif line.startswith("sevir-tf "):
+            assert sevir_tf(*shlex.split(line)[1:], **({"xla": False} if "--model" in line else {})) == 0, line
+        else:
+            subprocess.run(line, shell=True, check=True)
+    assert Path("outage.gif").is_file()
+    assert len(list(Path("maps").glob("radar_20190531T203[05]Z.nc"))) == 2
+    monkeypatch.setattr("sevir_tf.predict", functools.partial(predict, xla=False))
+    names = {}
+    exec(*blocks(page, "python"), names)
+    assert names["radar"].minutes_since_radar == 5
+    assert (names["satellite_only"].source == 2).all()
 
 
 @pytest.mark.slow

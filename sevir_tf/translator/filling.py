@@ -1,141 +1,114 @@
-"""A scene's radar with everything that was missing filled in, and where each pixel came from."""
+"""Filling in the radar of one frame after another, each from the radar that came before."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from sevir_tf.data.grid import Grid
-from sevir_tf.data.scene import Scene
+from sevir_tf.data.scene import Scene, join
 from sevir_tf.data.vil import MISSING_VIL, has_radar
-from sevir_tf.translator.gaps import Gap, name_frames
+from sevir_tf.translator.filled import FilledFrame
+from sevir_tf.translator.gaps import choose_support
 
 if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
-
-class PixelSource(IntEnum):
-    NOTHING = 0
-    """There was no radar, and no infrared to predict it from."""
-    RADAR = 1
-    MODEL = 2
+_MINUTE = np.timedelta64(1, "m")
 
 
-class Role(IntEnum):
-    """What a frame is as a whole."""
-
-    OBSERVED = 0
-    SUPPORT = 1
-    """It is observed, and the model adapted on it."""
-    PREDICTED = 2
-    MISSING = 3
-    PARTLY_OBSERVED = 4
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class FilledEvent:
+class SupportFrame(NamedTuple):
     scene: Scene
-    """The event as it is stored, with its times and its grid."""
-    observed: NDArray[np.bool_]
-    """Where `vil` is radar. That is wherever the scene has any, unless the mode withheld it."""
-    gaps: Sequence[Gap]
-    vil: NDArray[np.float32]
-    """VIL codes of (frames, height, width, 1): radar where it is observed, and else the model's, or NaN."""
-    model_name: str
-    model_simulated: bool
+    """One frame, with only the radar that the model may see."""
+    time: np.datetime64
+    coverage: float
+    """The share of its pixels that have radar."""
+
+    @classmethod
+    def of(cls, scene: Scene) -> "SupportFrame":
+        assert scene.times is not None
+        return cls(scene, scene.times[0], np.count_nonzero(has_radar(scene["vil"])) / scene["vil"].size)
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """All that later results owe to the frames up to and including the one at `time`."""
+
+    time: np.datetime64
+    radar_age: NDArray[np.float32]
+    """The (height, width) minutes since each pixel was last observed, or NaN."""
+    support: Sequence[SupportFrame]
 
     @property
-    def times(self) -> NDArray[np.datetime64]:
-        assert self.scene.times is not None
-        return self.scene.times
-
-    @property
-    def grid(self) -> Grid:
-        assert self.scene.grid is not None
-        return self.scene.grid
-
-    @property
-    def title(self) -> str:
-        event = f"Simulated event {self.scene.id}" if self.scene.simulated else f"Event {self.scene.id}"
-        kind = f" ({self.scene.event_type})" if self.scene.event_type else ""
-        caveat = " (trained on simulated storms)" if self.model_simulated else ""
-        return f"{event}{kind}, model {self.model_name}{caveat}"
-
-    @functools.cached_property
-    def has_observations(self) -> bool:
-        """Whether the archive has any radar for the event, hidden or not."""
-        return bool(has_radar(self.scene["vil"]).any())
-
-    @functools.cached_property
-    def source(self) -> NDArray[np.int8]:
-        """The `PixelSource` of each pixel of `vil`."""
-        source = np.full(self.vil.shape, PixelSource.MODEL, np.int8)
-        source[np.isnan(self.vil)], source[self.observed] = PixelSource.NOTHING, PixelSource.RADAR
-        return source
-
-    @functools.cached_property
-    def radar_age(self) -> NDArray[np.float32]:
-        """The minutes since each pixel of `vil` was last observed: 0 where it is radar, and NaN if it never was."""
-        return _minutes_since(self.observed, self.times)
-
-    @functools.cached_property
-    def minutes_since_radar(self) -> NDArray[np.float32]:
-        """The minutes since any pixel was last observed, for each frame. It is NaN for a zero-shot frame."""
-        return _minutes_since(np.asarray(self.observed.any(axis=(1, 2, 3))), self.times)
-
-    @functools.cached_property
-    def roles(self) -> list[Role]:
-        """What became of each frame."""
-        support = {frame for gap in self.gaps for frame in gap.support}
-        roles = []
-        for frame, observed in enumerate(self.observed):
-            if observed.all():
-                roles.append(Role.SUPPORT if frame in support else Role.OBSERVED)
-            elif observed.any():
-                roles.append(Role.PARTLY_OBSERVED)
-            else:
-                roles.append(Role.MISSING if np.isnan(self.vil[frame]).all() else Role.PREDICTED)
-        return roles
-
-    def describe(self) -> list[str]:
-        """Say in a few sentences what was filled in, and what could not be."""
-        if not self.gaps:
-            return ["No radar is missing. To see what the model would have said, give --mode after_support."]
-        lines = []
-        if partial := [frame for frame, role in enumerate(self.roles) if role == Role.PARTLY_OBSERVED]:
-            pixels = np.count_nonzero(self.source[partial] == PixelSource.MODEL)
-            lines.append(f"Filled {pixels:,} missing pixels in {name_frames(partial)}, and kept the radar around them.")
-        for gap in self.gaps:
-            if whole := [frame for frame in gap.frames if self.roles[frame] == Role.PREDICTED]:
-                basis = f"adapted on {name_frames(gap.support)}" if gap.support else "zero-shot"
-                lines.append(f"Predicted {name_frames(whole)}, {basis}.")
-        if lacking := np.flatnonzero(np.isnan(self.vil).any(axis=(1, 2, 3))).tolist():
-            lines.append(f"Infrared is missing too in all or part of {name_frames(lacking)}, and so is the result.")
-        return lines
+    def support_times(self) -> tuple[np.datetime64, ...]:
+        return tuple(frame.time for frame in self.support)
 
 
-def fill(
-    translator: "Translator", scene: Scene, observed: NDArray[np.bool_], gaps: Sequence[Gap], batch_size: int
-) -> NDArray[np.float32]:
-    """Return the scene's radar where it is `observed`, and elsewhere the prediction for its gap."""
-    seen = dataclasses.replace(scene, images=scene.images | {"vil": np.where(observed, scene["vil"], MISSING_VIL)})
-    vil = seen["vil"].astype(np.float32)
-    for gap in tqdm(gaps, "Filling", unit="gap", disable=None, leave=False, delay=2):
-        adapted = translator.adapt(seen[gap.support]) if gap.support else translator
-        predicted = adapted.predict(scene.without("vil")[gap.frames], batch_size)
-        vil[gap.frames] = np.where(observed[gap.frames], vil[gap.frames], predicted)
-    return vil
+def support_among(frames: Sequence[SupportFrame], n_support: int) -> list[SupportFrame]:
+    """Return those of the ascending `frames` on which to adapt in order to predict the last."""
+    minutes = [(frame.time - frames[0].time) / _MINUTE for frame in frames]
+    return [frames[each] for each in choose_support(minutes, [frame.coverage for frame in frames], n_support)]
 
 
-def _minutes_since(observed: NDArray[np.bool_], times: NDArray[np.datetime64]) -> NDArray[np.float32]:
-    ages, latest = np.empty(observed.shape, np.float32), np.full(observed.shape[1:], np.nan, np.float32)
-    for frame, minute in enumerate((times - times[0]) / np.timedelta64(1, "m")):
-        latest[observed[frame]] = minute
-        ages[frame] = minute - latest
-    return ages
+class Filler:
+    """Takes frames in order of time, and holds only those on which it may still adapt.
+
+    Attributes:
+        past: What it has kept of the frames so far. Another filler that is given this goes on in the same way.
+    """
+
+    def __init__(self, translator: "Translator", n_support: int) -> None:
+        self.n_support = n_support
+        self.past: Past | None = None
+        self._translator = self._adapted = translator
+        self._adapted_on: tuple[np.datetime64, ...] = ()
+
+    def remember(self, frame: SupportFrame) -> Past:
+        """Take note of the next frame without filling it in."""
+        observed, past = has_radar(frame.scene["vil"][0, ..., 0]), self.past
+        age = past.radar_age + np.float32((frame.time - past.time) / _MINUTE) if past else np.float32(np.nan)
+        support = support_among([*(past.support if past else []), frame], self.n_support)
+        self.past = Past(frame.time, np.where(observed, np.float32(0), age), support)
+        return self.past
+
+    def fill(self, scene: Scene, observed: NDArray[np.bool_], batch_size: int = 1) -> list[FilledFrame]:
+        """Fill in the next frames.
+
+        Args:
+            scene: One or more frames with their times, which are later than all before.
+            observed: The pixels of `scene["vil"]` to keep. The model sees no others.
+            batch_size: The most frames to predict at once.
+        """
+        seen = dataclasses.replace(scene, images=scene.images | {"vil": np.where(observed, scene["vil"], MISSING_VIL)})
+        pasts = [self.remember(SupportFrame.of(seen[frame : frame + 1])) for frame in range(scene.frame_count)]
+        vil = list(seen["vil"])
+        incomplete = np.flatnonzero(~observed.all(axis=(1, 2, 3))).tolist()
+        gaps = [list(gap) for _, gap in groupby(incomplete, lambda frame: pasts[frame].support_times)]
+        for gap in tqdm(gaps, "Filling", unit="gap", disable=True if len(gaps) == 1 else None, leave=False, delay=2):
+            predicted = self._adapt(pasts[gap[0]]).predict(scene.without("vil")[gap], batch_size)
+            for frame, codes in zip(gap, predicted, strict=True):
+                vil[frame] = np.where(observed[frame], vil[frame], codes)
+        return [
+            FilledFrame(
+                scene[frame : frame + 1],
+                observed[frame, ..., 0],
+                vil[frame][..., 0].astype(np.float32, copy=False),
+                past.radar_age,
+                past.support_times,
+            )
+            for frame, past in enumerate(pasts)
+        ]
+
+    def _adapt(self, past: Past) -> "Translator":
+        """Adapt only once for all the frames of an outage."""
+        if past.support_times != self._adapted_on:
+            # The earlier adaptation goes first, since it holds several whole maps.
+            self._adapted, self._adapted_on = self._translator, ()
+            if past.support:
+                self._adapted = self._translator.adapt(join([frame.scene for frame in past.support]))
+                self._adapted_on = past.support_times
+        return self._adapted

@@ -1,21 +1,16 @@
-"""Which frames of a scene need the model, and which frames each prediction adapts on."""
+"""Which radar a result may keep, and which frames each prediction adapts on."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sevir_tf.settings.prediction import Mode
 
-
-class Gap(NamedTuple):
-    """Consecutive frames that lack some or all of their radar, and are predicted after one adaptation."""
-
-    support: list[int]
-    """The latest frames that have radar, up to and including the gap's first. There are none at a scene's start."""
-    frames: range
+MEMORY_MINUTES = 240
+"""How long a radar frame can serve as support. It is the longest outage on which models are trained and scored."""
+AMPLE_COVERAGE = 0.1
+"""A frame with radar over a smaller share of the map says little about the rest, and is the first to give way."""
 
 
 def withhold(observed: NDArray[np.bool_], mode: Mode, n_support: int) -> NDArray[np.bool_]:
@@ -28,18 +23,25 @@ def withhold(observed: NDArray[np.bool_], mode: Mode, n_support: int) -> NDArray
     return observed
 
 
-def plan_gaps(observed: NDArray[np.bool_], n_support: int) -> list[Gap]:
-    """Return the gaps of a scene that has radar where `observed` is true. No support frame is later than its gap.
+def choose_support(minutes: ArrayLike, coverage: ArrayLike, n_support: int) -> list[int]:
+    """Return the positions of the frames on which to adapt in order to predict the last frame.
 
-    A frame with a hole is its own last support frame, so that the model sees the radar around the hole.
+    They are the latest frames that have radar. A frame with a hole is its own last support frame, so that the model
+    sees the radar around the hole. There are none once the last radar is older than `MEMORY_MINUTES`.
+
+    Args:
+        minutes: The ascending times of the frames.
+        coverage: The share of each frame's pixels that have radar.
+        n_support: The most frames to choose.
     """
-    with_radar = np.flatnonzero(observed.any(axis=(1, 2, 3)))
-    incomplete = np.flatnonzero(~observed.all(axis=(1, 2, 3))).tolist()
-    gaps = []
-    for support, group in groupby(incomplete, lambda frame: with_radar[with_radar <= frame][-n_support:].tolist()):
-        frames = list(group)
-        gaps.append(Gap(support, range(frames[0], frames[-1] + 1)))
-    return gaps
+    times, shares = np.asarray(minutes), np.asarray(coverage)
+    with_radar = np.flatnonzero(shares).tolist()
+    if not with_radar or times[-1] - times[with_radar[-1]] > MEMORY_MINUTES:
+        return []
+    *earlier, latest = with_radar
+    recent = [frame for frame in earlier if times[latest] - times[frame] <= MEMORY_MINUTES]
+    best_first = sorted(recent, key=lambda frame: (shares[frame] >= AMPLE_COVERAGE, frame), reverse=True)
+    return [*sorted(best_first[: n_support - 1]), latest]
 
 
 def name_frames(frames: Sequence[int]) -> str:

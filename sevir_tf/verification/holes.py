@@ -19,7 +19,7 @@ from sevir_tf.data.source import Source
 from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.errors import UserError
 from sevir_tf.settings.evaluation import HoleShape
-from sevir_tf.translator.gaps import plan_gaps
+from sevir_tf.translator.gaps import choose_support
 
 BANDS_KM = dict(pairwise((0, 20, 40, 60, 80, np.inf)))
 """The bands of distance from the nearest radar that are scored apart, from each key up to and including its value."""
@@ -73,7 +73,8 @@ class Holes:
         query = dataclasses.replace(scene[[frame]], images=scene[[frame]].images | {"vil": truth})
 
         # These are the frames that `predict` would adapt on. An event without radar still gives every system a row.
-        support = plan_gaps(has_radar(vil), self.n_support)[-1].support or [frame]
+        minutes = np.arange(len(vil)) * FRAME_SECONDS / 60
+        support = choose_support(minutes, has_radar(vil).mean(axis=(1, 2, 3)), self.n_support) or [frame]
         first = max(min(support[0], start - _FRAMES_BEFORE), 0)
         return Case(event.id, frame, seen[support], query, Hole(hidden, seen[first:]))
 

@@ -1,5 +1,6 @@
 """Reading models, events and episodes from Python."""
 
+import math
 from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,11 +12,12 @@ from sevir_tf.data.sevir.inventory import log_left_out
 from sevir_tf.data.sevir.source import SevirSource, read_whole_event
 from sevir_tf.data.splits import split_events
 from sevir_tf.errors import UserError
-from sevir_tf.runs.model import open_model
+from sevir_tf.runs.model import StoredModel, open_model
 from sevir_tf.settings.base import OFFICIAL_TEST_DATE, Precision, SplitMethod, SplitSettings, Xla
-from sevir_tf.settings.prediction import EventSettings, LoadSettings
+from sevir_tf.settings.prediction import EventSettings, LoadSettings, PredictSettings
 from sevir_tf.settings.recipe_files import PathLike
 from sevir_tf.system.startup import start_tensorflow
+from sevir_tf.translator.filling import Filler
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -112,6 +114,21 @@ def episodes(
     from sevir_tf.data.pipeline import episodes_in_order
 
     return episodes_in_order(source, events, shape)
+
+
+def load_filler(settings: PredictSettings, stored: StoredModel, at_once: int, support: int, pixels: int) -> Filler:
+    """Build the model for `predict`, unless frames of that many infrared `pixels` cannot fit in memory.
+
+    `at_once` is the most frames that it will predict together, and `support` the most that it will adapt on.
+    """
+    start_tensorflow()
+    from sevir_tf.networks.hardware import choose_compute
+    from sevir_tf.translator.translator import Translator
+    from sevir_tf.workflows.footprint import check_prediction
+
+    check_prediction(stored.config, at_once, support, math.isqrt(pixels))
+    translator = Translator.of(stored, choose_compute("float32", settings.xla))
+    return Filler(translator, settings.n_support or stored.config.n_support)
 
 
 def with_paths(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,10 @@
-"""Filling in the radar of an archive's events."""
+"""Filling in the radar of an archive's events, or of a period of NOAA's files."""
 
-import html
 import logging
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import xarray as xr
-from matplotlib.figure import Figure
 
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import Cause, FoundEvent, find_events, open_archive
@@ -17,71 +14,54 @@ from sevir_tf.data.sevir.source import grid_of, read_whole_event
 from sevir_tf.data.splits import split_events
 from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
-from sevir_tf.reports.animation import draw_sheet, write_animation, write_sheet
-from sevir_tf.reports.figures import as_data_url
-from sevir_tf.reports.netcdf import as_dataset, write_netcdf
+from sevir_tf.reports.prediction import Prediction, writer_of
 from sevir_tf.runs.leaks import find_leaks
 from sevir_tf.runs.model import StoredModel, open_model
 from sevir_tf.settings.prediction import PredictSettings
 from sevir_tf.settings.recipe_files import PathLike
 from sevir_tf.system import outputs
-from sevir_tf.system.startup import start_tensorflow
-from sevir_tf.translator.filling import FilledEvent, fill
-from sevir_tf.translator.gaps import plan_gaps, withhold
-from sevir_tf.workflows.loading import with_paths
+from sevir_tf.translator.filled import Heading, mark_support
+from sevir_tf.translator.gaps import withhold
+from sevir_tf.workflows.follow import follow
+from sevir_tf.workflows.loading import load_filler, with_paths
+from sevir_tf.workflows.period import predict_period
 
 if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-_WRITERS = {".nc": write_netcdf, ".png": write_sheet, ".gif": write_animation}
-
-
-class Prediction(FilledEvent):
-    """One event with its radar filled in. `vil` holds the codes, and `scene` what the archive has."""
-
-    def to_xarray(self) -> xr.Dataset:
-        """Return what the NetCDF file holds: VIL in kg/m², with times, places and the role of each frame."""
-        return as_dataset(self)
-
-    def figure(self) -> Figure:
-        """Draw cloud tops, the result and the archive's radar for a few frames."""
-        return draw_sheet(self)
-
-    def save(self, path: PathLike) -> None:
-        """Write CF NetCDF, a picture or an animation, as `path` ends in .nc, .png or .gif."""
-        path = Path(path).expanduser()
-        write = _writer(path)
-        outputs.check_file(path)
-        with outputs.staged(path) as draft:
-            write(draft, self)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.title, *self.describe()])
-
-    def _repr_html_(self) -> str:
-        return f'<p>{html.escape(" ".join(self.describe()))}</p><img src="{as_data_url(self.figure())}">'
-
 
 def predict(model: "Translator | PathLike", **flags: Any) -> Any:
-    """Keep the radar that an event has, and fill in all that it lacks.
+    """Keep the radar that an event or a period has, and fill in all that it lacks.
 
     Args:
         model: A model from `load` or `train`, a run's folder, or an official Keras 2 `.h5` file.
-        **flags: The flags of `sevir-tf predict`. `sevir_data` is required, and so is `event` or `subset`. With
-            `output`, the result is also saved.
+        **flags: The flags of `sevir-tf predict`. For events, give `sevir_data`, and `event` or `subset`. For NOAA's
+            files, give `goes`, `region`, `start` and `end`, and `mrms` if there is radar. Those two may also be
+            xarray data: ABI and GLM Datasets, and DataArrays of kg/m². With `output`, the result is saved.
 
     Returns:
-        The `Prediction` for one event. For several, it returns the list of the files that were written.
+        The `Prediction` for one event, or for a period without `output`. Otherwise the frames are not kept in memory,
+        and it returns the list of the files that were written.
     """
-    settings = PredictSettings.of(**with_paths({"model": model, **flags}))
+    opened = {
+        name: flags[name] for name in ("goes", "mrms") if not isinstance(flags.get(name), str | os.PathLike | None)
+    }
+    settings = PredictSettings.of(**with_paths({"model": model, **flags, **dict.fromkeys(opened, "xarray")}))
+    if opened and (settings.follow or "goes" not in opened or (settings.mrms and "mrms" not in opened)):
+        raise UserError("With xarray data, give both goes and mrms as such or leave mrms out, and do not give follow.")
+    if settings.follow:
+        return list(follow(settings))
+    if settings.goes:
+        return predict_period(settings, opened) or [settings.output]
     results = predict_each(settings)
     return [path for _, path in results] if settings.is_several else next(results)[0]
 
 
 def predict_each(settings: PredictSettings) -> Iterator[tuple[Prediction, Path | None]]:
     """Check every event and output, and then yield each prediction with the file that it was saved to, if any."""
+    assert settings.sevir_data
     stored = open_model(settings.model)
     events = find_events(
         settings.sevir_data, settings.sevir_catalog, dict.fromkeys(settings.event or _subset(settings, stored))
@@ -107,6 +87,7 @@ def predict_each(settings: PredictSettings) -> Iterator[tuple[Prediction, Path |
 
 def _subset(settings: PredictSettings, stored: StoredModel) -> list[str]:
     """Return the ids of a set. An event that the run did not record counts where the run's split would put it."""
+    assert settings.sevir_data
     archive, own = open_archive(settings.sevir_data, settings.sevir_catalog, max_missing=1), stored.settings
     ambiguous = {exclusion.id for exclusion in archive.excluded if exclusion.cause is Cause.LISTED_TWICE}
     events = [event for event in (*archive.events, *archive.satellite_only) if event.id not in ambiguous]
@@ -126,7 +107,7 @@ def _subset(settings: PredictSettings, stored: StoredModel) -> list[str]:
 def _checked_output(settings: PredictSettings, stored: StoredModel, found: FoundEvent) -> Path | None:
     if not (path := settings.output):
         return None
-    _writer(path)
+    writer_of(path)
     if settings.is_several:
         path = path.with_stem(f"{path.stem}_{found.event.id}")
     files = [found.data_folder / entry.file_name for entry in found.event.entries.values()]
@@ -138,22 +119,12 @@ def _fill_event(settings: PredictSettings, stored: StoredModel, scene: Scene) ->
     n_support = settings.n_support or stored.config.n_support
     if n_support >= scene.frame_count:
         raise UserError(f"--n_support is {n_support}, and {scene.id} has {scene.frame_count} frames. Give fewer.")
-    observed = withhold(has_radar(scene["vil"]), settings.mode, n_support)
-    gaps = plan_gaps(observed, n_support)
-    start_tensorflow()
-    from sevir_tf.networks.hardware import choose_compute
-    from sevir_tf.translator.translator import Translator
-    from sevir_tf.workflows.footprint import check_prediction
-
-    longest = max((len(gap.frames) for gap in gaps), default=0)
-    support_frames = max((len(gap.support) for gap in gaps), default=0)
-    check_prediction(stored.config, min(settings.batch_size, longest), support_frames, scene["ir107"].shape[1])
-    translator = Translator.of(stored, choose_compute("float32", settings.xla))
-    vil = fill(translator, scene, observed, gaps, settings.batch_size)
-    return Prediction(scene, observed, gaps, vil, stored.path.name, stored.simulated)
-
-
-def _writer(path: Path) -> Callable[[Path, FilledEvent], None]:
-    if path.suffix.lower() not in _WRITERS:
-        raise UserError(f"--output {path} is of no format that predict writes. End it in .nc, .png or .gif.")
-    return _WRITERS[path.suffix.lower()]
+    present = has_radar(scene["vil"])
+    observed = withhold(present, settings.mode, n_support)
+    incomplete, with_radar = (~observed.all(axis=(1, 2, 3))).sum(), observed.any(axis=(1, 2, 3)).sum()
+    at_once, support_frames = min(settings.batch_size, incomplete), min(n_support, with_radar) if incomplete else 0
+    filler = load_filler(settings, stored, at_once, support_frames, scene["ir107"][0].size)
+    frames = mark_support(filler.fill(scene, observed, settings.batch_size))
+    subject = f"event {scene.id} ({scene.event_type})" if scene.event_type else f"event {scene.id}"
+    heading = Heading(subject, "SEVIR", stored.path.name, stored.simulated, len(frames), present.any(), scene.id)
+    return Prediction(heading, frames)

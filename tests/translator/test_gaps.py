@@ -1,30 +1,35 @@
 import numpy as np
 import pytest
 
-from sevir_tf.translator.gaps import Gap, name_frames, plan_gaps, withhold
+from sevir_tf.translator.gaps import choose_support, name_frames, withhold
 
 
 def observed(pattern):
-    """A frame for each letter: whole (R), with a pixel (r) or half (h) missing, or all missing (-)."""
-    missing = np.array([{"R": 0, "r": 1, "h": 50, "-": 100}[letter] for letter in pattern])
+    """A frame for each letter: whole (R), with a pixel (r) or half (h) missing, only a corner (c), or none (-)."""
+    missing = np.array([{"R": 0, "r": 1, "h": 50, "c": 95, "-": 100}[letter] for letter in pattern])
     return (np.arange(100) >= missing[:, None]).reshape(-1, 10, 10, 1)
 
 
 @pytest.mark.parametrize(
     ("pattern", "expected"),
     [
-        ("RRRRRR", []),
-        ("RRrRRR", [([1, 2], 2, 3)]),
-        ("hhh", [([0], 0, 1), ([0, 1], 1, 2), ([1, 2], 2, 3)]),
-        ("RRR--R", [([1, 2], 3, 5)]),
-        ("RRh--R", [([1, 2], 2, 5)]),
-        ("-R-RR-", [([], 0, 1), ([1], 2, 3), ([3, 4], 5, 6)]),
-        ("------", [([], 0, 6)]),
+        ("RRRr", [1, 2, 3]),
+        ("h", [0]),
+        ("RRRh--", [1, 2, 3]),
+        ("-R-R-", [1, 3]),
+        ("---", []),
+        ("RRRcccc", [1, 2, 6]),
+        ("Rcccc-", [0, 3, 4]),
+        ("RRRcch", [1, 2, 5]),
+        ("ccccc", [2, 3, 4]),
+        ("RRR" + 48 * "-", [0, 1, 2]),
+        ("RRR" + 49 * "-", []),
+        ("RRR" + 47 * "-" + "h", [2, 50]),
     ],
 )
-def test_every_incomplete_frame_is_in_a_gap_whose_support_is_no_later(pattern, expected):
-    gaps = [Gap(support, range(start, stop)) for support, start, stop in expected]
-    assert plan_gaps(observed(pattern), n_support=2) == gaps
+def test_the_support_is_the_latest_radar_that_is_not_too_old_and_a_corner_gives_way_first(pattern, expected):
+    coverage = observed(pattern).mean(axis=(1, 2, 3))
+    assert choose_support(5 * np.arange(len(pattern)), coverage, n_support=3) == expected
 
 
 @pytest.mark.parametrize(

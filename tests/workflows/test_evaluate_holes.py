@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,8 +7,7 @@ import pytest
 
 import sevir_tf
 from sevir_tf.data.sevir.source import SevirSource
-from sevir_tf.translator.filling import fill
-from sevir_tf.translator.gaps import plan_gaps
+from sevir_tf.translator.filling import Filler, SupportFrame
 from sevir_tf.translator.translator import Translator
 from sevir_tf.verification.stored import find_scores
 
@@ -81,10 +81,12 @@ def test_a_model_resumes_and_is_scored_on_what_predict_would_fill_in(storms, cop
     model, event, errors = sevir_tf.load(copied_run, xla="false"), whole_event(storms, supports[0].id), []
     for support, frame in zip(supports, [15, 26, 37, 48], strict=True):
         scene, hole = event[: frame + 1], support["vil"][-1] == 255
-        observed = np.ones(scene["vil"].shape, bool)
-        observed[-12:] = ~hole
-        filled = fill(model, scene, observed, plan_gaps(observed, 2)[-1:], batch_size=1)
-        errors += np.abs(filled[-1] - scene["vil"][-1])[hole].tolist()
+        filler, vil = Filler(model, n_support=2), scene["vil"].copy()
+        vil[-12:, hole] = 255
+        for earlier in range(frame):
+            filler.remember(SupportFrame.of(replace(scene, images=scene.images | {"vil": vil})[earlier : earlier + 1]))
+        (filled,) = filler.fill(scene[-1:], ~hole[None])
+        errors += np.abs(filled.vil[..., None] - scene["vil"][-1])[hole].tolist()
     assert result.scores.mae.adapted == pytest.approx(np.mean(errors), rel=1e-5)
 
 

@@ -151,7 +151,8 @@ def test_an_absent_radar_file_and_a_spreadsheets_corners(storms, table, event, t
     ("change", "flags", "message"),
     [
         (lambda table: table, {"event": "S0"}, "There is no event 'S0'"),
-        (lambda table: table, {"output": "event.jpg"}, "End it in .nc, .png or .gif"),
+        (lambda table: table, {"output": "event.jpg"}, "End it in .nc, .tif, .png or .gif"),
+        (lambda table: table, {"follow": True}, "--follow works only with --goes"),
         (lambda table: table, {"n_support": 49}, "--n_support is 49"),
         (lambda table: table.query("img_type != 'lght'"), {}, "needs its lght"),
         (lambda table: pd.concat([table, table[:1]]), {}, "in lines 2 and 6"),

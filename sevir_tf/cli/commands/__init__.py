@@ -60,7 +60,7 @@ _ALL = [
     ),
     _command(
         predict,
-        "Write one event's predicted radar as NetCDF, a picture or an animation.",
+        "Fill in the radar of an event, or of GOES and MRMS files, and write the map.",
         "--model models/my_run --sevir_data sevir --event S834603 --output storm.gif",
     ),
     _command(export, "Write a SavedModel that predicts and adapts.", "--model models/my_run --output served/1"),
