@@ -27,7 +27,16 @@ def normalise(
 
 def activate(images: tf.Tensor, leak: float) -> tf.Tensor:
     """Apply a ReLU whose slope below zero is `leak`."""
-    return tf.nn.leaky_relu(images, leak) if leak else tf.nn.relu(images)
+    if not leak:
+        return tf.nn.relu(images)
+
+    # TensorFlow's own gradient reads the input. The output has the same signs, and the next layer keeps it anyway.
+    @tf.custom_gradient
+    def leaky_relu(images: tf.Tensor) -> tuple[tf.Tensor, fusion.LinearMap]:
+        result = tf.nn.leaky_relu(tf.stop_gradient(images), leak)
+        return result, lambda cotangent: tf.raw_ops.LeakyReluGrad(gradients=cotangent, features=result, alpha=leak)
+
+    return leaky_relu(images)
 
 
 def scale_and_shift(

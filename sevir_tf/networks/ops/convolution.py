@@ -32,6 +32,8 @@ def convolve(compute: ComputeOptions, images: tf.Tensor | Upsampled, kernel: tf.
         return _multiply_pixels(images, tf.cast(kernel, images.dtype))
     if stride > 1 or size == 3:
         return tf.nn.conv2d(images, tf.cast(kernel, images.dtype), stride, "SAME")
+    if _worth_rearranging(compute, images) and kernel.shape[-1] == 1:
+        return _add_taps(images, kernel)
     if _worth_rearranging(compute, images) and compute.worth_tuning(kernel.shape):
         return winograd.convolve(images, kernel)
     return _pad_and_convolve(images, kernel)
@@ -52,6 +54,14 @@ def _multiply_pixels(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
 def _pad_and_convolve(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     padded = tf.pad(images, [[0, 0], [1, 1], [1, 1], [0, 0]])  # For a 4x4 kernel, "SAME" would pad one side by 2.
     return tf.nn.conv2d(padded, tf.cast(kernel, images.dtype), 1, "VALID")
+
+
+def _add_taps(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """oneDNN computes 16 output channels at once, so for a single one, each tap is a channel until they are added."""
+    size, _, channels, _ = kernel.shape
+    by_tap = tf.transpose(tf.reshape(kernel, [size**2, channels]))
+    taps = _multiply_pixels(images, tf.cast(by_tap, images.dtype))
+    return _pad_and_convolve(taps, tf.reshape(tf.eye(size**2), [size, size, size**2, 1]))
 
 
 def _upsample_then_convolve(

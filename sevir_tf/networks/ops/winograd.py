@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-_TILE = 6
-"""Output pixels along a tile's side. The relative error in float32 is 2e-5, and 1e-4 with 8."""
+_TILE, _TILE_IN_HALF_PRECISION = 6, 8
+"""Output pixels along a tile's side. The relative errors are 2e-5 and 1e-4, which half precision rounds away."""
 
 
 def convolve(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
@@ -20,12 +20,13 @@ def convolve(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     """
     _, height, width, channels = images.shape
     taps, _, _, outputs = kernel.shape
-    points = _TILE + taps - 1
+    tile = _TILE_IN_HALF_PRECISION if images.dtype.size == 2 else _TILE
+    points = tile + taps - 1
     rows_in, rows_out, columns_in, columns_out, kernel_in = (
         tf.constant(matrix, kernel.dtype)
         for matrix in (
-            *_along_axis(height, taps),
-            *_along_axis(width, taps),
+            *_along_axis(height, taps, tile),
+            *_along_axis(width, taps, tile),
             np.kron(_evaluation(points, taps), _evaluation(points, taps)),
         )
     )
@@ -44,14 +45,14 @@ def convolve(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.cast(values, images.dtype), [-1, rows_out.shape[0], columns_out.shape[0], outputs])
 
 
-def _along_axis(size: int, taps: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _along_axis(size: int, taps: int, tile: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The matrices from a line of pixels to its values by (point, tile), and from their products to the output."""
-    points, length = _TILE + taps - 1, size + 3 - taps
-    tiles = math.ceil(length / _TILE)
-    inward, outward = np.zeros((points, tiles, tiles * _TILE + taps - 1)), np.zeros((tiles * _TILE, points, tiles))
-    for tile, start in enumerate(range(0, length, _TILE)):
-        inward[:, tile, start : start + points] = np.linalg.inv(_evaluation(points, points)).T
-        outward[start : start + _TILE, :, tile] = _evaluation(points, _TILE).T
+    points, length = tile + taps - 1, size + 3 - taps
+    tiles = math.ceil(length / tile)
+    inward, outward = np.zeros((points, tiles, tiles * tile + taps - 1)), np.zeros((tiles * tile, points, tiles))
+    for number, start in enumerate(range(0, length, tile)):
+        inward[:, number, start : start + points] = np.linalg.inv(_evaluation(points, points)).T
+        outward[start : start + tile, :, number] = _evaluation(points, tile).T
     return inward[..., 1 : size + 1].reshape(-1, size), outward[:length].reshape(length, -1)
 
 

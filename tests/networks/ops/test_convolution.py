@@ -26,6 +26,7 @@ def derivatives(compute, wrap, arrays):
     [
         pytest.param(tf.identity, [(4, 4, 3, 5), (2, 13, 21, 3)], id="winograd"),
         pytest.param(tf.identity, [(4, 4, 3, 5), (1, 2, 7, 3)], id="winograd, less than a tile"),
+        pytest.param(tf.identity, [(4, 4, 3, 1), (2, 5, 7, 3)], id="one output"),
         pytest.param(Upsampled, [(3, 3, 3, 2), (2, 1, 4, 3)], id="upsampled, one line"),
         pytest.param(Upsampled, [(3, 3, 5, 4), (2, 7, 4, 3), (2, 14, 8, 2)], id="upsampled, with a skip"),
     ],
