@@ -1,5 +1,6 @@
 """Building the trainer of a model that turns satellite frames into radar."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +28,7 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
     flag = "batch_size" if joint else "meta_batch_size"
     per_device = cluster.per_replica(flag, getattr(settings, flag))
     compute = choose_compute(settings.precision, settings.xla, maml=settings.optimization == "maml")
+    compute = dataclasses.replace(compute, second_order=regime.is_second_order(settings))
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():
         objective: Objective

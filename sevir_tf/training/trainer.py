@@ -22,6 +22,7 @@ from sevir_tf.system.programs import Programs
 from sevir_tf.training.averaging import WeightAverage
 from sevir_tf.training.loss_scale import LossScale
 
+_Names = tuple[str, ...]
 _NOT_TRACED = {"logdir", "max_steps", "nepochs", "log_every", "checkpoint_every", "verbosity"}
 
 
@@ -73,15 +74,15 @@ class Trainer:
     def step(self, number: int, batches: Iterator[Any]) -> dict[str, float]:
         """Take outer step `number`, counted from 1. Returns the mean logs, which are NaN for a skipped step."""
         scale = tf.constant(self._scale.value) if self._scale else 1.0
+        due = tuple(network for network in self._optimizers if number % self._update_every.get(network, 1) == 0)
         total = None
         for _ in range(self._batches_per_step):
-            part = self._run(self._cluster.spread([next(batches) for _ in self._cluster.devices]), scale)
+            part = self._run(self._cluster.spread([next(batches) for _ in self._cluster.devices]), scale, due)
             total = part if total is None else self._add(total, part)
         assert total is not None
         logs, statistics, magnitude = self._summarise(total)
         if math.isfinite(magnitude):
-            due = tuple(network for network in self._optimizers if number % self._update_every.get(network, 1) == 0)
-            self._apply(total["gradients"], statistics, due)
+            self._apply(total["gradients"], statistics)
             if self._scale:
                 self._scale.record_success()
         elif self._scale and self._scale.record_overflow():
@@ -122,14 +123,15 @@ class Trainer:
             variables |= {f"optimizer/{network}/{variable.name}": variable for variable in optimizer.variables}
         return variables
 
-    def _differentiate_batch(self, weights: Any, batch: Any, scale: tf.Tensor | float) -> dict[str, Any]:
+    def _differentiate_batch(self, weights: Any, batch: Any, scale: tf.Tensor | float, due: _Names) -> dict[str, Any]:
+        """Return the gradients of the `due` networks alone, so that the graph never computes the others."""
         outcome, gradients = self._rule(self.objective, weights, batch, scale)
         logs = {"loss": outcome.losses[next(iter(self.objective.networks))], **outcome.logs}
-        return {"gradients": gradients, "statistics": outcome.statistics, "logs": logs}
+        return {"gradients": {name: gradients[name] for name in due}, "statistics": outcome.statistics, "logs": logs}
 
-    def _run_on_devices(self, batches: Any, scale: tf.Tensor | float) -> dict[str, Any]:
+    def _run_on_devices(self, batches: Any, scale: tf.Tensor | float, due: _Names) -> dict[str, Any]:
         def on_device(batch: Any) -> dict[str, Any]:
-            return self._differentiate(self.objective.weights(), self._prepare(batch), scale)
+            return self._differentiate(self.objective.weights(), self._prepare(batch), scale, due)
 
         return self._cluster.strategy.run(tf.autograph.experimental.do_not_convert(on_device), (batches,))
 
@@ -148,10 +150,10 @@ class Trainer:
         reduced = self._cluster.strategy.run(tf.autograph.experimental.do_not_convert(on_device), (total,))
         return self._cluster.local(reduced)[0]
 
-    def _apply_on_devices(self, gradients: Any, statistics: Any, due: tuple[str, ...]) -> None:
+    def _apply_on_devices(self, gradients: Any, statistics: Any) -> None:
         def on_device(gradients: Any) -> None:
             count = self._batches_per_step * self._cluster.replicas  # Keras sums gradients over the devices.
-            for network in due:
+            for network in gradients:
                 variables = self.objective.networks[network].named_weights()
                 means = [gradients[network][name] / count for name in variables]
                 self._optimizers[network].apply(means, list(variables.values()))

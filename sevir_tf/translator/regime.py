@@ -96,6 +96,11 @@ def _adversarial(
     return objectives.Adversarial(generator, discriminator, *losses, discriminator_weight=1.0)
 
 
+def is_second_order(settings: ModelSettings) -> bool:
+    """Return whether the rule differentiates through a gradient, or through the support frames' batch statistics."""
+    return settings.optimization == "maml" and (not settings.first_order or settings.adapt_layers == "adapter")
+
+
 def _pixel_loss(settings: ModelSettings, preprocessing: Preprocessing) -> objectives.PixelLoss:
     loss = _pixel_error(settings)
     if not settings.csi_weight:

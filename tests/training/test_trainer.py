@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from sevir_tf.data.channels import Z_SCORES
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.cluster import Cluster
@@ -14,8 +15,9 @@ from sevir_tf.training.datasets import open_dataset
 from sevir_tf.training.loss_scale import LossScale
 from sevir_tf.training.supervised import build_trainer
 from sevir_tf.translator.preprocessing import Preprocessing
-from sevir_tf.translator.regime import build_rule
+from sevir_tf.translator.regime import build_objective, build_rule
 from tests.commands import TINY
+from tests.methods.golden import relative_error
 
 
 @pytest.fixture
@@ -54,6 +56,20 @@ def test_a_step_averages_over_its_events_and_moves_the_statistics_once(storms):
     np.testing.assert_allclose(momentum, 0.5 * mean.gradients["generator"]["stema/kernel"], rtol=1e-4, atol=1e-7)
     expected = 0.9 + 0.1 * mean.outcome.statistics["generator"]["up5b/variance"]
     np.testing.assert_allclose(state["generator/up5b/variance"], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("layers", "first_order"), [("all", False), ("all", True), ("adapter", True)], ids=["second", "first", "adapter"]
+)
+def test_the_faster_batch_norm_is_chosen_only_where_it_gives_the_same_gradient(storms, layers, first_order):
+    changes = {"adapt_layers": layers, "first_order": first_order, "batch_norm": True, "precision": "float32"}
+    settings, trainer, (batch, *_) = prepare(storms, **changes)
+    rule, episode = build_rule(settings, Preprocessing()), Preprocessing().episode(batch)
+    actual, expected = (
+        rule(objective, trainer.objective.weights(), episode).gradients
+        for objective in (trainer.objective, build_objective(settings, ComputeOptions(), Preprocessing()))
+    )
+    assert relative_error(actual, expected) < 1e-3
 
 
 def test_the_discriminator_is_updated_once_in_several_steps(storms):
