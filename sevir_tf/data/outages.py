@@ -96,7 +96,10 @@ def _spoil(rng: np.random.Generator, frames: Arrays) -> float:
     """Change how the satellite and the radar relate, in place, and return how faithful the satellite still is."""
     codes = np.arange(MISSING_VIL)
     recalibrated = codes * rng.uniform(0.8, 1.2) + rng.normal(0, 12) * np.minimum(codes / 40, 1)
-    frames["vil"] = np.append(recalibrated.round().clip(0, MAX_VIL), MISSING_VIL).astype(np.uint8).take(frames["vil"])
+    table = np.append(recalibrated.round().clip(0, MAX_VIL), MISSING_VIL).astype(np.uint8)
+    # NumPy's own look-up would first widen every code to 8 bytes.
+    translated = bytearray(frames["vil"].data).translate(table.data)
+    frames["vil"] = np.frombuffer(translated, np.uint8).reshape(frames["vil"].shape)
     frames["minutes"] *= rng.lognormal(0.15, 0.35)  # The same storm, living slower or faster.
     frames["lght"] *= rng.lognormal(0, 0.8) if rng.random() < 0.8 else 0
     parallax, warming = np.rint(rng.normal(0, 2, 2)).astype(int), np.float32(rng.normal(0, 400))

@@ -12,6 +12,7 @@ from sevir_tf.data.episodes import EpisodeShape
 from sevir_tf.data.events import Event
 from sevir_tf.data.source import Source
 from sevir_tf.errors import UserError
+from sevir_tf.system.memory import keep_freed_memory
 from sevir_tf.system.parallel import read_ahead
 
 
@@ -90,11 +91,15 @@ def as_tensors(stream: Iterator[Any]) -> Iterator[Any]:
 
 
 def _dataset(generate: Callable[[], Iterator[Any]], specs: Any) -> tf.data.Dataset:
+    def start() -> Iterator[Any]:
+        keep_freed_memory()  # On Python 3.11, `from_generator` has just told glibc to keep no block above 128 KiB.
+        return generate()
+
     options = tf.data.Options()
     # The stream reads ahead by itself. Python code on a prefetching thread could still be running at exit.
     options.experimental_optimization.inject_prefetch = False
     options.experimental_warm_start = False
-    return tf.data.Dataset.from_generator(generate, output_signature=specs).with_options(options)
+    return tf.data.Dataset.from_generator(start, output_signature=specs).with_options(options)
 
 
 @tf.autograph.experimental.do_not_convert

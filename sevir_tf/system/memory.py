@@ -1,14 +1,29 @@
-"""How much memory this process may use, so that work which cannot fit is refused before it starts."""
+"""How much memory this process may use, so that work which cannot fit is refused, and how much of it is reused."""
 
+import ctypes
 import os
 import re
 import resource
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from sevir_tf.errors import UserError
 
 GIB = 2**30
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGEST_KEPT_BLOCK = 2**25
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse the memory of images, since faulting in fresh pages takes as long as reading them does.
+
+    These are the highest limits that glibc would reach by itself; see mallopt(3).
+    """
+    if sys.platform == "linux":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BLOCK)
 
 
 def require_memory(needed: float, work: str, remedy: str) -> None:

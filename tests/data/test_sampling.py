@@ -1,4 +1,5 @@
 import itertools
+import resource
 import subprocess
 import sys
 from collections import Counter
@@ -17,7 +18,7 @@ from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.data.sampling import Sampler
 from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.errors import UserError
-from sevir_tf.system.parallel import Share
+from sevir_tf.system.parallel import Share, read_ahead
 from tests.archives import linked_copy
 
 FRAMES = range(3)
@@ -105,6 +106,17 @@ def test_a_reader_s_error_keeps_its_type_and_words_through_tf_data():
 
     with pytest.raises(UserError, match=r"^The file is cut short\.$"):
         list(as_tensors(stream()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It concerns glibc.")
+def test_a_reading_thread_reuses_its_memory_while_tf_data_runs():
+    def fresh_pages():
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        np.ones(3_000_000, np.uint8)
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    list(as_tensors(iter([np.zeros(1)])))
+    assert list(read_ahead(lambda _: fresh_pages(), range(3), threads=1))[-1] < 100
 
 
 @pytest.mark.slow

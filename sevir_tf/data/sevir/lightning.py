@@ -22,9 +22,9 @@ def count_flashes(flashes: NDArray[np.floating], frames: Sequence[int]) -> NDArr
     size = sevir.SIZES["lght"]
     seconds, _, _, x, y = flashes.T
     valid = np.isfinite(seconds) & (x >= 0) & (x < size) & (y >= 0) & (y < size)
-    # Comparing with the edges is exact; adding 7200 in float32 would carry a flash at -0.0001 s into the next frame.
-    edges = sevir.FIRST_FRAME_SECONDS + FRAME_SECONDS * np.arange(1, sevir.EVENT_FRAMES)
-    frame = np.searchsorted(edges, seconds[valid], "right")
+    # Dividing first is exact; adding 7200 first would round a flash just before 0 s into the next frame.
+    steps = np.floor(seconds[valid].astype(np.float64) / FRAME_SECONDS) - sevir.FIRST_FRAME_SECONDS / FRAME_SECONDS
+    frame = steps.clip(0, sevir.EVENT_FRAMES - 1).astype(np.intp)
     cells = (frame * size + y[valid].astype(np.intp)) * size + x[valid].astype(np.intp)
     counts = np.bincount(cells, minlength=sevir.EVENT_FRAMES * size * size).reshape(-1, size, size)
     return np.minimum(counts[list(frames)], np.iinfo(np.int16).max).astype(np.int16)
