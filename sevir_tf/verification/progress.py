@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,19 +79,26 @@ def score_events(
     def read(case_id: str) -> tuple[str, Case | Columns]:
         return case_id, (progress and progress.read(case_id)) or held_out.cases[case_id]()
 
-    def score(case_id: str, case: Case) -> Columns:
-        columns = tally_case(case, predict(case), settings.spatial, settings.lpips)
+    def score(case_id: str, case: Case | Columns, predictions: Arrays) -> Columns:
+        if not isinstance(case, Case):
+            return case
+        columns = tally_case(case, predictions, settings.spatial, settings.lpips)
         _refuse_nan(case, columns)
         if progress:
             progress.write(case_id, columns)
         return columns
 
     def score_part(ids: Iterable[str]) -> list[Columns]:
-        part = []
-        for case_id, found in read_ahead(read, ids, ahead=2):
-            part.append(score(case_id, found) if isinstance(found, Case) else found)
-            bar.update()
-        return part
+        part: list[Future[Columns]] = []
+        # One event is scored while the next is predicted. Even after an error or Ctrl-C, its sums are kept.
+        with ThreadPoolExecutor(1) as scorer:
+            for case_id, found in read_ahead(read, ids, ahead=2):
+                predictions = predict(found) if isinstance(found, Case) else {}
+                if part:
+                    part[-1].result()
+                part.append(scorer.submit(score, case_id, found, predictions))
+                bar.update()
+        return [scoring.result() for scoring in part]
 
     own_count = len(range(cluster.share.worker, len(held_out.cases), cluster.share.workers))
     unit = "hole" if held_out.holes else "event" if held_out.events else "block"
