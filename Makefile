@@ -20,9 +20,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# pysteps has no wheel, and torch.compile writes C++, so this needs gcc and g++. FLAGS='--parts data' runs one part.
 benchmark: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[benchmark]'
-	$(BIN)/python -m benchmarks
+	$(BIN)/pip install --quiet --editable '.[benchmark,noaa]'
+	$(BIN)/python -m benchmarks $(FLAGS)
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv

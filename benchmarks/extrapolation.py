@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pygrib
-from pysteps import extrapolation, motion
 
+from benchmarks.pysteps_peer import by_pysteps
 from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.data.vil import MISSING_VIL, THRESHOLDS, kg_per_m2_to_vil
@@ -18,11 +18,6 @@ from sevir_tf.translator.extrapolation import extrapolate
 
 SUPPORT_FRAMES = 4
 CROP = 384
-
-
-def by_pysteps(support: np.ndarray, count: int) -> np.ndarray:
-    velocity = motion.get_method("LK")(support[-3:])
-    return extrapolation.get_method("semilagrangian")(support[-1], velocity, count, outval=0.0)
 
 
 def archive_sequences(folder: Path, num_events: int) -> Iterator[np.ndarray]:

@@ -1,27 +1,22 @@
-"""One time step of the recommended model at full width, on a continent and on a tenth of it."""
+"""One time step of the recommended model, on a continent and on a tenth of it."""
 
-import json
-import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Bench, Row, best_seconds, run, sevir_tf
+from benchmarks.bench import Bench
+from benchmarks.measure import best_seconds, call
+from benchmarks.tables import Results
 
 MAPS_KM = [(1104, 1712), (3500, 5400)]
-SUPPORT_FRAMES = [3, 10]
 
 
-def speed(bench: Bench) -> Iterator[Row]:
-    model = bench.scratch / "maps"
-    sevir_tf("train", sevir_data=bench.storms, logdir=model, max_steps=1, num_validation=1)
-    for rows, columns in MAPS_KM:
-        for support in SUPPORT_FRAMES:
-            words = map(str, [model, bench.storms, rows, columns, support])
-            done = run([sys.executable, "-m", "benchmarks.maps", *words])
-            adapting, predicting = json.loads(done.output)
+def speed(bench: Bench) -> Results:
+    for rows, columns in bench.sized(MAPS_KM, [(400, 400)]):
+        for support in bench.sized([3, 10], [2]):
+            done = call("maps.time_step", bench.recommended, bench.storms, rows, columns, support)
+            adapting, predicting = done.result
             yield {
                 "Map, km": f"{columns:,} x {rows:,}",
                 "Support frames": support,
@@ -31,7 +26,7 @@ def speed(bench: Bench) -> Iterator[Row]:
             }
 
 
-def _time_step(path: str, storms: str, rows: int, columns: int, support: int) -> list[float]:
+def time_step(path: str, storms: str, rows: int, columns: int, support: int) -> list[float]:
     """The map repeats one simulated event, with a site down in every repetition."""
     from sevir_tf import load
     from sevir_tf.data.channels import PIXEL_KM
@@ -51,7 +46,3 @@ def _time_step(path: str, storms: str, rows: int, columns: int, support: int) ->
     start = time.perf_counter()
     adapted = model.adapt(frames)
     return [time.perf_counter() - start, best_seconds(lambda: adapted.predict(now), repeats=1)]
-
-
-if __name__ == "__main__":
-    print(json.dumps(_time_step(sys.argv[1], sys.argv[2], *map(int, sys.argv[3:]))))

@@ -1,21 +1,17 @@
-"""Running and timing processes."""
+"""Running and timing processes. The peers import this too, so it needs only the standard library."""
 
-import functools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-Row = dict[str, object]
-
-# PyTorch is fastest with an allocator that keeps its memory. TensorFlow's own does so by default.
-_TUNED_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "40000000000"}
+Watch = Callable[[], bool]
+"""It is called fifty times a second, and ends the process by returning True."""
 
 
 class Finished(NamedTuple):
@@ -23,62 +19,59 @@ class Finished(NamedTuple):
     peak_gib: float
     output: str
 
-
-@dataclass(frozen=True)
-class Bench:
-    scratch: Path
-    torch_python: str
-
     @property
-    def storms(self) -> Path:
-        return self.scratch / "storms"
-
-    @functools.cached_property
-    def model(self) -> Path:
-        """A full-size MAML model. One small step is enough, since speed does not depend on the weights."""
-        flags = {"config": "thesis_maml_mae", "crop": 16, "max_steps": 1, "num_validation": 1}
-        sevir_tf("train", sevir_data=self.storms, logdir=self.scratch / "model", **flags)
-        return self.scratch / "model"
-
-    def torch(self, module: str, *words: object) -> Any:
-        command = [self.torch_python, "-m", f"benchmarks.{module}", *map(str, words)]
-        return json.loads(run(command, _TUNED_ALLOCATOR).output)
+    def result(self) -> Any:
+        """What the function of a `call` returned."""
+        return json.loads(self.output.splitlines()[-1])
 
 
-def sevir_tf(*words: object, watch: Callable[[], None] | None = None, **flags: object) -> Finished:
-    named = [word for name, value in flags.items() for word in (f"--{name}", value)]
-    return run([sys.executable, "-m", "sevir_tf", *map(str, (*words, *named))], watch=watch)
-
-
-def run(
-    command: list[str], environment: dict[str, str] | None = None, watch: Callable[[], None] | None = None
+def sevir_tf(
+    *words: object, environment: dict[str, str] | None = None, watch: Watch | None = None, **flags: object
 ) -> Finished:
-    """`watch` is called fifty times a second."""
+    """Run one of our commands."""
+    named = [word for name, value in flags.items() for word in (f"--{name}", value)]
+    return run([sys.executable, "-m", "sevir_tf", *map(str, (*words, *named))], environment, watch)
+
+
+def call(
+    function: str, *arguments: object, python: str = sys.executable, environment: dict[str, str] | None = None
+) -> Finished:
+    """Call "module.function" of this package in a fresh process, with its own memory. Paths arrive as strings."""
+    module, name = function.split(".")
+    script = f"import json, sys; from benchmarks.{module} import {name} as f"
+    script += "; print(json.dumps(f(*json.loads(sys.argv[1]))))"
+    return run([python, "-c", script, json.dumps(arguments, default=str)], environment)
+
+
+def run(command: list[str], environment: dict[str, str] | None = None, watch: Watch | None = None) -> Finished:
+    """Run a command with some more environment variables, and raise a RuntimeError if it fails."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
+        start, has_seen_enough = time.perf_counter(), False
         process = subprocess.Popen(command, stdout=output, stderr=errors, env=os.environ | (environment or {}))
         while not (ended := os.wait4(process.pid, os.WNOHANG if watch else 0))[0] and watch:
-            watch()
+            if has_seen_enough := has_seen_enough or watch():
+                os.kill(process.pid, signal.SIGKILL)  # `process.kill` could collect it, and its usage would be lost.
             time.sleep(0.02)
         seconds, (_, process.returncode, usage) = time.perf_counter() - start, ended
         output.seek(0), errors.seek(0)
-        if process.returncode:
+        if process.returncode and not has_seen_enough:
             raise RuntimeError(f"{' '.join(command)} failed:\n{errors.read()}")
         return Finished(seconds, usage.ru_maxrss / 2**20, output.read())
 
 
+def seconds_of(function: Callable[[], object]) -> float:
+    """Time one call."""
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
 def best_seconds(function: Callable[[], object], repeats: int = 3) -> float:
-    """The best of some calls after a first one."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
+    """Return the best of some calls after a first one."""
+    function()
+    return min(seconds_of(function) for _ in range(repeats))
 
 
-def table(rows: Iterable[Row]) -> Iterator[str]:
-    for number, row in enumerate(rows):
-        if number == 0:
-            yield f"| {' | '.join(row)} |\n{'|---' * len(row)}|"
-        yield f"| {' | '.join(f'{cell:.3g}' if isinstance(cell, float) else str(cell) for cell in row.values())} |"
+def repeats_for(frames: int) -> int:
+    """Return how often both sides repeat a prediction. A short one varies more."""
+    return max(2, 30 // frames)

@@ -1,0 +1,17 @@
+"""Radar extrapolation by the defaults of pysteps."""
+
+import numpy as np
+from pysteps import extrapolation, motion
+
+from benchmarks.measure import best_seconds
+
+
+def by_pysteps(support: np.ndarray, count: int) -> np.ndarray:
+    """Move the last of the (frames, height, width) `support` on by `count` steps, along Lucas-Kanade's motion."""
+    velocity = motion.get_method("LK")(support[-3:])
+    return extrapolation.get_method("semilagrangian")(support[-1], velocity, count, outval=0.0)
+
+
+def seconds(path: str, count: int) -> float:
+    support = np.load(path)
+    return best_seconds(lambda: by_pysteps(support, count))
