@@ -2,35 +2,34 @@
 
 import functools
 import json
-import logging
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf
 
-from sevir_tf.errors import StoppedError, UserError
+from sevir_tf.errors import UserError
+from sevir_tf.system import signals
 from sevir_tf.system.parallel import Share
-
-logger = logging.getLogger(__name__)
+from sevir_tf.system.peers import Peers, leave_the_waiting_to_us
+from sevir_tf.system.workers import Workers, find_workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_FIRST_PORT, _TASKS_PER_NODE = 12_000, 16
-
 
 class Cluster:
-    def __init__(self, strategy: tf.distribute.Strategy | None = None) -> None:
-        self.strategy = strategy or tf.distribute.get_strategy()
+    def __init__(self, strategy: tf.distribute.Strategy | None = None, peers: Peers | None = None) -> None:
+        self.strategy, self.peers = strategy or tf.distribute.get_strategy(), peers
         self.devices: Sequence[str] = strategy.extended.worker_devices if strategy else [""]
         self.replicas: int = self.strategy.num_replicas_in_sync
         first_replica = min(self.local(self.spread_by(lambda context: context.replica_id_in_sync_group)))
         self.share = Share(int(first_replica) // len(self.devices), self.replicas // len(self.devices))
+        # Outside a function, TensorFlow would trace a new one for every gathering.
+        self._join_lines = tf.function(self._join_all_lines, [tf.TensorSpec([None])], autograph=False)
 
     @property
     def is_chief(self) -> bool:
@@ -69,9 +68,18 @@ class Cluster:
         if self.share.workers == 1:
             return [value]
         line = np.frombuffer(f"{json.dumps(value)}\n".encode(), np.uint8)
-        lines = [line, *[np.array([ord("\n")])] * (len(self.devices) - 1)]
-        joined = self.strategy.gather(self.spread([tf.constant(each, tf.float32) for each in lines]), axis=0)
-        return [json.loads(each) for each in joined.numpy().astype(np.uint8).tobytes().split(b"\n") if each]
+        lines = self._join_lines(tf.constant(line, tf.float32)).numpy().astype(np.uint8).tobytes()
+        return [json.loads(each) for each in lines.split(b"\n") if each]
+
+    def _join_all_lines(self, line: tf.Tensor) -> tf.Tensor:
+        """The worker's first device sends its `line` of bytes, and the others only its last, which is a line break."""
+        return self.strategy.gather(self.spread([line, *[line[-1:]] * (len(self.devices) - 1)]), axis=0)
+
+    @contextmanager
+    def noting_stops(self, received: list[int]) -> Iterator[None]:
+        """Append SIGTERM and Ctrl-C to `received`, and leave the workers time to finish their step and save it."""
+        with signals.noted(received), self.peers.unhurried() if self.peers else nullcontext():
+            yield
 
     def divide(self, work: Callable[[Iterable[Item]], Result], items: Sequence[Item]) -> list[Result]:
         """Have each device of each worker do `work` on its part of `items`, and gather the JSON results."""
@@ -100,53 +108,46 @@ def joined() -> Iterator[Cluster]:
 
     Enter it before any other TensorFlow operation. It waits for the other workers.
     """
-    cluster = _join()
+    cluster = _start()
     try:
-        yield cluster
+        with cluster.peers.watched() if cluster.peers else nullcontext():
+            yield cluster
     except tf.errors.ResourceExhaustedError as error:
         raise UserError(
             "The device is out of memory, or the disk is full. Earlier checkpoints stand. Make room, or lower --crop, "
             "--width, or the frames per step (--batch_size, or --n_support and --n_query). "
             f"TensorFlow says: {error.message[-300:]}"
         ) from error
-    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
-        if cluster.share.workers == 1:
-            raise
-        raise StoppedError("Another worker was lost. Repeat the command on every worker to resume.", 1) from error
 
 
 @functools.cache  # The collectives of two strategies in one process would be taken for each other.
-def _join() -> Cluster:
-    if resolver := _find_workers():
-        logger.info("Waiting for all workers to join: %s", resolver.cluster_spec().as_dict())
-        return Cluster(tf.distribute.MultiWorkerMirroredStrategy(resolver))
+def _start() -> Cluster:
+    if workers := find_workers():
+        return Cluster(_start_worker(workers), Peers(workers.others))
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return Cluster(tf.distribute.MirroredStrategy([device.name for device in devices]) if len(devices) > 1 else None)
 
 
-def _find_workers() -> tf.distribute.cluster_resolver.ClusterResolver | None:
-    resolvers = tf.distribute.cluster_resolver
+def _start_worker(workers: Workers) -> tf.distribute.Strategy:
+    """Start listening for the other workers, without waiting for them."""
+    workers.bypass_proxies()
+    gpus = workers.own_gpus(tf.config.get_visible_devices("GPU"))
+    tf.config.set_visible_devices(gpus, "GPU")
+    resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
+        tf.train.ClusterSpec(workers.addresses),
+        task_type=workers.role,
+        task_id=workers.number,
+        num_accelerators={"GPU": len(gpus)},
+        rpc_layer="grpc",
+    )
+    collectives = tf.distribute.experimental.CommunicationImplementation
+    options = tf.distribute.experimental.CommunicationOptions(
+        implementation=collectives.NCCL if gpus else collectives.RING  # AUTO does not choose NCCL.
+    )
+    leave_the_waiting_to_us()
     try:
-        if os.environ.get("TF_CONFIG"):
-            resolver = resolvers.TFConfigClusterResolver()
-        elif int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
-            resolver = _slurm_workers()
-        else:
-            return None
-        return resolver if sum(map(len, resolver.cluster_spec().as_dict().values())) > 1 else None
-    except (ValueError, TypeError, KeyError, RuntimeError) as error:
-        raise UserError(f"Cannot find the workers in TF_CONFIG or Slurm's variables: {error}.") from error
-
-
-def _slurm_workers() -> tf.distribute.cluster_resolver.ClusterResolver:
-    """Each task of the job step is a worker, with all the GPUs that Slurm shows it."""
-    resolvers = tf.distribute.cluster_resolver
-    port = _FIRST_PORT + int(os.environ["SLURM_JOB_ID"]) % 1000 * _TASKS_PER_NODE  # Jobs may share a node.
-    # Only its addresses are used: it shares out GPUs by itself, and fails where there are none.
-    slurm = resolvers.SlurmClusterResolver(
-        port_base=port, gpus_per_node=_TASKS_PER_NODE, gpus_per_task=1, auto_set_gpu=False
-    )
-    addresses, gpus = slurm.cluster_spec(), {"GPU": len(tf.config.get_visible_devices("GPU"))}
-    return resolvers.SimpleClusterResolver(
-        addresses, task_type="worker", task_id=slurm.task_id, num_accelerators=gpus, rpc_layer="grpc"
-    )
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver, options)
+    except tf.errors.UnknownError as error:
+        raise UserError(
+            f"Cannot listen at {workers.own}: {error.message}. End the job that has this port, or choose another."
+        ) from error

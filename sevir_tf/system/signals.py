@@ -1,6 +1,7 @@
 """Ctrl-C and SIGTERM, which end a command in the same orderly way."""
 
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -34,6 +35,20 @@ def noted(received: list[int]) -> AbstractContextManager[None]:
         received.append(number)
 
     return handled(STOPS, note)
+
+
+@contextmanager
+def reported_to(channel: socket.socket) -> Iterator[None]:
+    """Send each signal's number to `channel` at once, even while the main thread is in compiled code."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    channel.setblocking(False)
+    earlier = signal.set_wakeup_fd(channel.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
 
 
 @contextmanager

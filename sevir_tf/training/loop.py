@@ -14,7 +14,6 @@ from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.errors import StoppedError, UserError
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.settings.run import RunSettings
-from sevir_tf.system import signals
 from sevir_tf.system.cluster import Cluster
 from sevir_tf.training.datasets import Batches
 from sevir_tf.training.run_writer import RunWriter, Validation
@@ -58,7 +57,7 @@ class Loop:
         with self._progress_bar(step, last_step) as bar:
             received: list[int] = []  # A signal that comes too late for a checkpoint stops the next step.
             while step < last_step:
-                with signals.noted(received):
+                with self.cluster.noting_stops(received):
                     step = self._train_to_checkpoint(step, last_step, batches, bar, received)
                 if self._validates(step, last_step):
                     self._validate(step)

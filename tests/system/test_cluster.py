@@ -1,10 +1,11 @@
-"""Two logical devices in one process, and two processes on loopback."""
+"""Two logical devices in one process, and and two processes, on loopback or on separate hosts."""
 
 import json
 import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 
 from sevir_tf.runs.checkpoints import Checkpoints
 from tests.commands import arguments, sevir_tf, start, wait_until
+from tests.hosts import NODE_LIST, two_hosts
 from tests.methods.golden import relative_error
 
 pytestmark = pytest.mark.slow
@@ -34,16 +36,20 @@ def from_tf_config():
     return [{"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": n}})} for n in (0, 1)]
 
 
-def from_slurm():
-    step = {"SLURM_STEP_NODELIST": "127.0.0.1", "SLURM_STEP_NUM_TASKS": "2", "SLURM_STEP_TASKS_PER_NODE": "2"}
+def second_address(environments):
+    return json.loads(environments[0]["TF_CONFIG"])["cluster"]["worker"][1]
+
+
+def from_slurm(nodes="127.0.0.1", tasks="2"):
+    step = {"SLURM_STEP_NODELIST": nodes, "SLURM_STEP_NUM_TASKS": "2", "SLURM_STEP_TASKS_PER_NODE": tasks}
     return [step | {"SLURM_JOB_ID": str(os.getpid()), "SLURM_PROCID": str(n)} for n in (0, 1)]
 
 
 @contextmanager
-def two_workers(command, environments=from_tf_config, **flags):
+def two_workers(command, environments=None, **flags):
     with ExitStack() as stack:
         workers = []
-        for environment in environments():
+        for environment in environments or from_tf_config():
             workers.append(stack.enter_context(start(command, env=os.environ | environment, **flags)))
             stack.callback(workers[-1].kill)
         yield workers
@@ -98,12 +104,13 @@ def test_two_devices_train_and_score_as_one(training, scoring, alone, tmp_path):
 
 def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tmp_path):
     flags = training | {"logdir": tmp_path, "checkpoint_every": 6, "max_steps": 200}
-    with two_workers("train", **flags) as (chief, other):
+    environments = from_tf_config()
+    with two_workers("train", environments, **flags) as (chief, other):
         wait_until(chief, lambda: any(tmp_path.glob("checkpoints/step-*")))
         other.kill()
         output = chief.communicate(timeout=240)[0]
         assert chief.returncode == 1, output
-        assert "worker was lost" in output
+        assert f"worker was lost ({second_address(environments)})" in output
         assert "Traceback" not in output
     reached = Checkpoints(tmp_path).latest_step()
     with two_workers("train", **flags) as workers:
@@ -117,7 +124,7 @@ def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tm
 
 
 def test_two_workers_score_each_event_once_when_the_count_does_not_divide(scoring, tmp_path):
-    with two_workers("evaluate", from_slurm, num_test=1, output=tmp_path / "two.csv", **scoring) as workers:
+    with two_workers("evaluate", from_slurm(), num_test=1, output=tmp_path / "two.csv", **scoring) as workers:
         finish(workers)
     assert sevir_tf("evaluate", num_test=1, output=tmp_path / "one.csv", **scoring) == 0
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / f"{name}_events.csv") for name in ("one", "two")))
@@ -129,3 +136,42 @@ def test_two_workers_pretrain_with_each_other_s_negatives(storms, tmp_path):
     with two_workers("pretrain", sevir_data=storms, logdir=tmp_path, max_steps=2, **flags) as workers:
         finish(workers)
     assert np.exp(pd.read_csv(tmp_path / "metrics.csv").loss.tolist()) == pytest.approx([2 * 4 - 1], rel=1e-4)
+
+
+def test_slurm_tasks_on_two_hosts_ignore_a_proxy_trace_nothing_and_stop_while_waiting():
+    # Each step's mean loss, what was gathered, and whether anything was traced.
+    expected = [[2, ["0", "1"], True], [0, ["00", "11"], False], [-2, ["000", "111"], False]]
+    nobody = {"https_proxy": "http://127.0.0.1:3128", "no_proxy": ""}  # On these hosts, nothing listens there.
+    with two_hosts() as hosts, ExitStack() as stack:
+        workers = []
+        for host, environment in zip(hosts, from_slurm(NODE_LIST, "1(x2)"), strict=True):
+            command = [*host, sys.executable, "-m", "tests.system.waiting_worker"]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            workers.append(
+                stack.enter_context(subprocess.Popen(command, env=os.environ | environment | nobody, **pipes))
+            )
+            stack.callback(workers[-1].kill)
+        for worker in workers:
+            report = worker.stdout.readline()
+            assert report, worker.stderr.read()
+            assert json.loads(report) == expected
+        time.sleep(0.5)  # For the first to enter TensorFlow's wait, in which Python cannot run a signal's handler.
+        workers[0].terminate()
+        assert workers[0].wait(120) == 143
+
+
+def test_a_worker_gives_up_on_a_peer_that_never_joins_and_can_be_stopped_before():
+    environments = from_tf_config()
+    address = second_address(environments)
+    # Something does listen there, but it is no worker.
+    with socket.create_server(("127.0.0.1", int(address.partition(":")[2]))):
+        command = [sys.executable, "-m", "tests.system.waiting_worker"]
+        options = {"stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, env=os.environ | environments[0], **options) as worker:
+            assert address in worker.stderr.readline()
+            worker.terminate()
+            assert worker.wait(120) == 143
+        impatient = os.environ | environments[0] | {"SEVIR_TF_JOIN_SECONDS": "0"}
+        done = subprocess.run(command, env=impatient, timeout=240, **options)
+    assert done.returncode == 1
+    assert f"Gave up after 0 s without an answer from {address}." in done.stderr
