@@ -31,6 +31,7 @@ __all__ = [
     "evaluate",
     "export",
     "fetch",
+    "ingest",
     "inspect",
     "kg_per_m2_to_vil",
     "load",

@@ -1,5 +1,6 @@
 """Writing files and folders so that they appear whole or not at all, and never in place of a user's own files."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -119,6 +120,19 @@ class OutputFolder:
         """Check the folder and write the note, for a command that adds to its folder and deletes nothing."""
         self.check()
         write_text(self.note, text)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Hold the folder against other jobs. The note is the lock too, so no kill leaves a folder without it."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            note = self.note.open("ab", buffering=0)
+        with note:
+            try:
+                fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"Another job is writing {self.path}. Wait, or choose another {self.flag}.") from None
+            yield
 
     def check_replaceable(self) -> None:
         """Refuse the folder if anything in it, at any depth, was added or edited since `replacing` wrote it."""

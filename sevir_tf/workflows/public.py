@@ -6,6 +6,7 @@ from sevir_tf.reports.evaluation import Evaluation
 from sevir_tf.workflows.evaluate import evaluate
 from sevir_tf.workflows.export import export
 from sevir_tf.workflows.fetch import fetch
+from sevir_tf.workflows.ingest import ingest
 from sevir_tf.workflows.inspect import inspect
 from sevir_tf.workflows.loading import episodes, load, read_event
 from sevir_tf.workflows.predict import predict
@@ -20,6 +21,7 @@ __all__ = [
     "evaluate",
     "export",
     "fetch",
+    "ingest",
     "inspect",
     "kg_per_m2_to_vil",
     "load",

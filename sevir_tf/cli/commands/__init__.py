@@ -13,6 +13,7 @@ from sevir_tf.cli.commands import (
     evaluate,
     export,
     fetch,
+    ingest,
     inspect,
     predict,
     pretrain,
@@ -42,6 +43,11 @@ _ALL = [
         simulate, "Write simulated storms in SEVIR's format, or as NOAA's files.", "--output storms --num_events 50"
     ),
     _command(fetch, "Download some events of the public SEVIR archive.", "--output sevir --num_events 200"),
+    _command(
+        ingest,
+        "Write GOES and MRMS files as an archive in SEVIR's format.",
+        "--goes goes/ --mrms mrms/ --region 33 -94 38 -87 --start 2024-05-01 --end 2024-05-15 --output may",
+    ),
     _command(inspect, "Say which events are in each split, and why others are left out.", "--sevir_data sevir"),
     _command(
         pretrain,

@@ -43,6 +43,9 @@ class Corners(NamedTuple):
     llcrnrlon: float
     urcrnrlat: float
     urcrnrlon: float
+    lat_0: float = math.nan
+    lon_0: float = math.nan
+    """The centre of the projection. Only `ingest` writes these two, and without them the projection is SEVIR's."""
 
 
 def read_catalog(path: Path) -> list[Row]:

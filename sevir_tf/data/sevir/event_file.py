@@ -1,10 +1,10 @@
-"""One of SEVIR's HDF5 files: checking that it holds what the catalog says, and reading its bytes."""
+"""One of SEVIR's HDF5 files: checking that it holds what the catalog says, reading its bytes, and writing one."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from io import FileIO, RawIOBase
+from io import BytesIO, FileIO, RawIOBase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES
 from sevir_tf.data.sevir.lightning import FLASH_COLUMNS
+from sevir_tf.system import outputs
 
 MAX_FLASHES = 10_000_000
 """The most flashes that one event may have."""
@@ -22,6 +23,8 @@ MAX_EVENTS = 1_000_000
 """The most events that one file may hold."""
 BLOCK_BYTES = 2**18
 """Rows are read in blocks that stay in the processor's cache while their frames are picked out."""
+COVERAGE = "coverage"
+"""Our addition to the format: an attribute of the flashes, with the share of each frame that was observed."""
 
 
 class FileFaultError(Exception):
@@ -57,6 +60,26 @@ class Layout:
         stored_id = self.ids[index].decode(errors="replace").strip()
         if stored_id != event_id:
             raise FileFaultError(f"file_index {index} holds another event, {stored_id!r}")
+
+
+def write_event_file(
+    path: Path, event_id: str, image_type: str, values: NDArray[Any], coverage: NDArray[np.floating] | None = None
+) -> None:
+    """Write a file with one event, whole or not at all.
+
+    `values` are (rows, columns, frames) images, or (K, 5) flashes, which may come with the `coverage` of each frame.
+    """
+    content = BytesIO()  # Built in memory, since HDF5 crashes the process when it meets a full disk.
+    with h5py.File(content, "w") as file:
+        file["id"] = np.array([event_id.encode()])
+        if image_type == "lght":
+            file[event_id] = values
+            if coverage is not None:
+                file[event_id].attrs[COVERAGE] = coverage
+        else:
+            file[image_type] = values[np.newaxis]
+    with outputs.staged(path) as draft:
+        draft.write_bytes(content.getbuffer())
 
 
 @contextmanager
@@ -133,6 +156,11 @@ class EventFile:
     def flashes(self, event_id: str) -> NDArray[np.floating]:
         """Read an event's (K, 5) flashes."""
         return self._flash_dataset(event_id)[()].reshape(-1, len(FLASH_COLUMNS))
+
+    def flash_coverage(self, event_id: str) -> NDArray[np.float64] | None:
+        """Read the share of each frame for which lightning was observed, or None if the file does not say."""
+        coverage = self.dataset(event_id).attrs.get(COVERAGE)
+        return None if coverage is None else np.asarray(coverage, float).reshape(sevir.EVENT_FRAMES)
 
     def _row_blocks(self, layout: Layout, index: int, rows: slice) -> Iterator[NDArray[Any]]:
         """Yield consecutive (some rows, all columns, all frames). Each block overwrites the one before."""

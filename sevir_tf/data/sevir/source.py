@@ -12,7 +12,7 @@ from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, IMAGE_TYPES
 from sevir_tf.data.events import Event
 from sevir_tf.data.fingerprints import Fingerprint
-from sevir_tf.data.grid import Grid
+from sevir_tf.data.grid import Grid, equal_area
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import FoundEvent, is_simulated, open_archive
 from sevir_tf.data.sevir.catalog import Corners
@@ -61,17 +61,19 @@ def grid_of(event_id: str, corners: Corners) -> Grid:
 
     The catalog's `proj` column is not read, since spreadsheets destroy it. The far corner confirms the projection.
     """
-    projection = Proj(sevir.PROJECTION)
+    has_own = math.isfinite(corners.lon_0) and abs(corners.lat_0) <= 90
+    definition = equal_area(corners.lat_0, corners.lon_0) if has_own else sevir.PROJECTION
+    projection = Proj(definition)
     west, south = projection(corners.llcrnrlon, corners.llcrnrlat)
     far_corner = projection(corners.urcrnrlon, corners.urcrnrlat)
     if not math.dist(far_corner, (west + sevir.EVENT_METRES, south + sevir.EVENT_METRES)) <= _PIXEL_METRES:
-        given = ", ".join(f"{name} {value:g}" for name, value in corners._asdict().items())
+        given = ", ".join(f"{name} {value:g}" for name, value in list(corners._asdict().items())[:4])
         raise UserError(
             f"The catalog's corners of event {event_id} ({given}) are not those of a "
-            f"{sevir.EVENT_METRES // 1000} km square in SEVIR's projection. Use the original CATALOG.csv."
+            f"{sevir.EVENT_METRES // 1000} km square in its projection. Use the original CATALOG.csv."
         )
     centres = (np.arange(sevir.SIZES["vil"]) + 0.5) * _PIXEL_METRES
-    return Grid(west + centres, south + centres, sevir.PROJECTION)
+    return Grid(west + centres, south + centres, definition)
 
 
 def _read_scene(

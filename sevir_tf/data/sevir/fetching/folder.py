@@ -1,9 +1,7 @@
 """The archive that is copied to. Each image type of each event is a file, which appears whole or not at all."""
 
 import dataclasses
-import fcntl
 import hashlib
-import io
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
@@ -12,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +17,7 @@ from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES, IMAGE_TYPES
 from sevir_tf.data.events import Event, FileEntry
 from sevir_tf.data.sevir.archive import CATALOG_NAME, is_simulated
+from sevir_tf.data.sevir.event_file import write_event_file
 from sevir_tf.data.sevir.fetching.listing import Listing
 from sevir_tf.data.sevir.reader import EventReader
 from sevir_tf.errors import UserError
@@ -92,15 +90,8 @@ class FetchFolder:
 
     @contextmanager
     def claim(self, listing: Listing) -> Iterator[None]:
-        """Hold the folder against other jobs. The note is the lock too, so no kill leaves a folder without it."""
-        with outputs.writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            note = self.output.note.open("ab", buffering=0)
-        with note:
-            try:
-                fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(f"Another job is writing {self.path}. Wait, or choose another --output.") from None
+        """Hold the folder against other jobs."""
+        with self.output.held():
             self.check(listing)  # Another job may have come and gone since the first check.
             if not self.output.note.stat().st_size:
                 self._add_to_note(_heading(listing))
@@ -112,15 +103,7 @@ class FetchFolder:
 
     def write(self, part: Part, values: NDArray[Any]) -> None:
         """Store a part, whose `values` are images as stored, (rows, columns, frames), or (K, 5) flashes."""
-        content = io.BytesIO()  # Built in memory, since HDF5 crashes the process when it meets a full disk.
-        with h5py.File(content, "w") as file:
-            file["id"] = np.array([part.event.id.encode()])
-            if part.image_type == "lght":
-                file[part.event.id] = values
-            else:
-                file[part.image_type] = values[np.newaxis]
-        with outputs.staged(self.path / "data" / part.file_name) as draft:
-            draft.write_bytes(content.getbuffer())
+        write_event_file(self.path / "data" / part.file_name, part.event.id, part.image_type, values)
 
     def discard_damaged(self, parts: Sequence[Part]) -> dict[str, str]:
         """Delete those of the `parts` just written that hold no real data, and say by id what is wrong with them."""

@@ -1,0 +1,156 @@
+"""Cutting the steps of a feed into events of SEVIR's format, and adding them to an archive."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pyproj import Proj
+
+from sevir_tf.data import sevir
+from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, PIXEL_KM
+from sevir_tf.data.grid import Grid
+from sevir_tf.data.noaa.reading import BaseFeed
+from sevir_tf.data.noaa.steps import Step
+from sevir_tf.data.sevir.archive import CATALOG_NAME
+from sevir_tf.data.sevir.catalog import catalog_text, read_table
+from sevir_tf.data.sevir.event_file import write_event_file
+from sevir_tf.data.sevir.rows import COLUMNS, Cells, content_cells, place_cells
+from sevir_tf.errors import UserError
+from sevir_tf.system import outputs
+
+SQUARE_KM = sevir.EVENT_METRES // 1000
+_OWN_COLUMNS = ("lat_0", "lon_0", "radar_product", "input_files")
+"""The centre of the projection, which a spreadsheet destroys in `proj`, and what an image type was made from."""
+
+
+class Square(NamedTuple):
+    """The place of one event in a period's grid."""
+
+    id: str
+    row_km: int
+    column_km: int
+
+
+@dataclass(frozen=True)
+class Period:
+    """The frames of one event's span over a whole grid."""
+
+    images: Mapping[str, NDArray[Any]]
+    """(frames, y, x) by image type, without lightning."""
+    flashes: NDArray[np.float32]
+    """In SEVIR's five columns, with the seconds counted from the middle frame."""
+    coverage: NDArray[np.float64]
+    """The share of each frame for which there are lightning files."""
+    input_files: Counter[str]
+    simulated: bool
+
+    def cut(self, square: Square) -> Iterator[tuple[str, NDArray[Any]]]:
+        """Yield each image type of a square as SEVIR stores it."""
+        for name, frames in self.images.items():
+            row, column, size = square.row_km // PIXEL_KM[name], square.column_km // PIXEL_KM[name], sevir.SIZES[name]
+            yield name, np.moveaxis(frames[:, row : row + size, column : column + size], 0, -1)
+        flashes = self.flashes.copy()
+        flashes[:, 3:] -= np.array([square.column_km, square.row_km]) // PIXEL_KM["lght"]
+        yield "lght", flashes[((flashes[:, 3:] >= 0) & (flashes[:, 3:] < sevir.SIZES["lght"])).all(axis=1)]
+
+
+def squares_of(grid: Grid, time: datetime) -> list[Square]:
+    """Divide a grid into events at `time`. An id holds that time and the square's middle, in hundredths of a degree."""
+    projection, squares = Proj(grid.projection), []
+    for row, column in product(range(0, len(grid.y), SQUARE_KM), range(0, len(grid.x), SQUARE_KM)):
+        west, south = _corner(grid, row, column)
+        longitude, latitude = projection(west + sevir.EVENT_METRES / 2, south + sevir.EVENT_METRES / 2, inverse=True)
+        north_south, east_west = "S" if latitude < 0 else "N", "W" if longitude < 0 else "E"
+        place = f"{abs(100 * latitude):04.0f}{north_south}{abs(100 * longitude):05.0f}{east_west}"
+        squares.append(Square(f"N{time:%y%m%d%H%M}_{place}", row, column))
+    return squares
+
+
+def read_period(feed: BaseFeed, steps: Sequence[Step]) -> Period:
+    """Read the steps of one event's span. A damaged file is logged, and counts as missing."""
+    height, width = len(feed.grid.y), len(feed.grid.x)
+    images = {
+        name: np.empty((len(steps), height // PIXEL_KM[name], width // PIXEL_KM[name]), DTYPES[name])
+        for name in steps[0].choices
+        if name != "lght"
+    }
+    flashes, coverage, input_files, simulated = [], [], Counter[str](), False
+    for frame, step in enumerate(steps):
+        reading = feed.read(step, skip_damaged=True)
+        for name, frames in images.items():
+            frames[frame] = reading.scene[name][0, ..., 0]
+            input_files[name] += name not in reading.lacking
+        flashes.append(reading.flashes.copy())
+        flashes[-1][:, 0] += sevir.FIRST_FRAME_SECONDS + frame * FRAME_SECONDS
+        coverage.append(reading.lightning_coverage)
+        input_files["lght"] += sum(file.instrument == "GLM" for file in reading.files)
+        simulated = simulated or reading.scene.simulated
+    return Period(images, np.concatenate(flashes), np.array(coverage), input_files, simulated)
+
+
+class IngestedArchive:
+    """A folder whose catalog is also the record of what is done. An event's files are written before its rows."""
+
+    def __init__(self, path: Path, radar_product: str | None) -> None:
+        self._data, self._catalog, self._radar_product = path / "data", path / CATALOG_NAME, radar_product
+        self._columns = dict.fromkeys((*COLUMNS, *_OWN_COLUMNS))
+        self._rows: dict[str, list[Cells]] = {}
+        if self._catalog.is_file():  # It may have been edited, and the edits stay.
+            rows, cells = read_table(self._catalog)
+            text = catalog_text(dict(enumerate(rows)), cells)
+            table = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+            self._columns |= dict.fromkeys(table.columns)
+            for row in table.to_dict("records"):
+                self._rows.setdefault(row["id"], []).append(row)
+            others = set(table.get("radar_product", ())) - {"", radar_product}
+            if radar_product and others:
+                raise UserError(
+                    f"--output {path} holds the radar product {min(others)}, and --radar_product is {radar_product}. "
+                    "Their values differ, so choose another folder."
+                )
+        for folder in (path, *self._data.glob("*/")):
+            outputs.remove_drafts(folder)
+
+    def gains_from(self, square: Square, input_files: Counter[str]) -> bool:
+        """Say whether an event is new, or can be made from more files than before, and from fewer of no type."""
+        before = Counter[str]()
+        for row in self._rows.get(square.id, ()):
+            if (self._data / str(row["file_name"])).is_file():
+                before[str(row["img_type"])] = int(str(row.get("input_files") or 0))
+        return input_files > before
+
+    def add(self, period: Period, squares: Sequence[Square], grid: Grid, time: datetime) -> None:
+        """Write some squares of a period whose middle frame is at `time`, and then the catalog."""
+        mark = f"{sevir.SIMULATED_MARK}_" if period.simulated else ""
+        origin = dict(zip(("lat_0", "lon_0"), grid.origin, strict=True))
+        for square in squares:
+            shared = place_cells(time, *_corner(grid, square.row_km, square.column_km), grid.projection) | origin
+            earlier = {row["img_type"]: row for row in self._rows.get(square.id, ())}
+            self._rows[square.id] = []
+            for name, values in period.cut(square):
+                file_name = f"{time:%Y%m%d}/SEVIR_{name.upper()}_{mark}{square.id}.h5"
+                write_event_file(self._data / file_name, square.id, name, values, period.coverage)
+                row = earlier.get(name, {}) | shared | content_cells(name, values)
+                row |= {"id": square.id, "file_name": file_name, "file_index": 0}
+                row["input_files"] = period.input_files[name]
+                if name == "lght":
+                    row["pct_missing"] = 1 - period.coverage.mean()
+                if name == "vil":
+                    row["radar_product"] = self._radar_product
+                self._rows[square.id].append(row)
+        rows = [row for event_id in sorted(self._rows) for row in self._rows[event_id]]
+        table = pd.DataFrame(rows, columns=list(self._columns), dtype=object)
+        outputs.write_text(self._catalog, table.to_csv(index=False, lineterminator="\n"))
+
+
+def _corner(grid: Grid, row_km: int, column_km: int) -> tuple[float, float]:
+    """Return the western and the southern edge of a pixel, in metres."""
+    return grid.x[column_km] - 500, grid.y[row_km] - 500
