@@ -32,7 +32,9 @@ def _whole_number(value: object) -> object:
     return value
 
 
-Location = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
+PATH_AS_TEXT = BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)
+"""Lets any `os.PathLike` stand for a path, such as the archive that `fetch` or `ingest` returns."""
+Location = Annotated[Path, PATH_AS_TEXT, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_whole_number)]
 Seed = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_whole_number)]
 Rate = Annotated[float, Field(gt=0)]

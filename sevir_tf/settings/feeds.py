@@ -1,14 +1,13 @@
 """The settings that name NOAA's files, a region and a period, and those of `ingest`."""
 
 from datetime import UTC, datetime, timedelta
-from os import PathLike, fspath
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sevir_tf.errors import UserError
-from sevir_tf.settings.base import Location, Settings
+from sevir_tf.settings.base import PATH_AS_TEXT, Location, Settings
 
 STEP = timedelta(minutes=5)
 RadarProduct = Literal["VIL", "LVL3_HighResVIL"]
@@ -33,9 +32,7 @@ Time = Annotated[
     BeforeValidator(lambda time: str(time) if isinstance(time, np.datetime64) else time),
     AfterValidator(_in_utc),
 ]
-Place = Annotated[
-    str, Field(min_length=1), BeforeValidator(lambda place: fspath(place) if isinstance(place, PathLike) else place)
-]
+Place = Annotated[str, Field(min_length=1), PATH_AS_TEXT]
 
 
 class FeedSettings(Settings):

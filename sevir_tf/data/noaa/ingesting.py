@@ -1,6 +1,7 @@
 """Cutting the steps of a feed into events of SEVIR's format, and adding them to an archive."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -124,7 +125,8 @@ class IngestedArchive:
         before = Counter[str]()
         for row in self._rows.get(square.id, ()):
             if (self._data / str(row["file_name"])).is_file():
-                before[str(row["img_type"])] = int(str(row.get("input_files") or 0))
+                count = re.match(r"\s*(\d+)", str(row.get("input_files")))  # A spreadsheet may add decimals.
+                before[str(row["img_type"])] = int(count[1]) if count else 0
         return input_files > before
 
     def add(self, period: Period, squares: Sequence[Square], grid: Grid, time: datetime) -> None:

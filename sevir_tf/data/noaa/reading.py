@@ -24,7 +24,6 @@ from sevir_tf.data.sevir.lightning import FLASH_COLUMNS, allow_for_coverage
 from sevir_tf.data.vil import MISSING_VIL, kg_per_m2_to_vil
 from sevir_tf.errors import UserError
 from sevir_tf.settings.feeds import STEP
-from sevir_tf.system.console import name_some
 
 logger = logging.getLogger(__name__)
 
@@ -184,9 +183,10 @@ class BaseFeed(ABC):
 def describe_files(files: Sequence[File], time: datetime) -> str:
     """Say which period some files cover, and name the one that is nearest to `time`."""
     nearest = min(files, key=lambda file: abs(file.start - time))
-    names = name_some([file.name for file in files if file.start == nearest.start])
     starts = [file.start for file in files]
-    return f"Its files are {_period([min(starts), max(starts)])}, and the nearest is {names}."
+    bands = sorted({band for file in files if file.start == nearest.start for band in file.bands})
+    held = f" That scan has band {' and '.join(map(str, bands))}." if bands else ""
+    return f"Its files are {_period([min(starts), max(starts)])}, and the nearest is {nearest.name}.{held}"
 
 
 def _period(times: Sequence[datetime]) -> str:
