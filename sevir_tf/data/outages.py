@@ -18,8 +18,10 @@ from sevir_tf.data.vil import MAX_VIL, MISSING_VIL, has_radar
 _LONGEST_LEAD = 36
 """In frames."""
 _ZERO_SHOT_SHARE, _SHORT_SUPPORT_SHARE = 0.1, 0.15
-_SPOILED_SHARE, _HOLE_SHARE, _LOST_INFRARED_SHARE = 0.6, 0.3, 0.05
+_SPOILED_SHARE, _HOLE_SHARE, _LOST_INFRARED_SHARE = 0.6, 0.5, 0.05
 _HOLE_RADIUS_KM = (40, 130)
+_HOLE_WEIGHT = 4.0
+"""A hole is only a part of one query crop, so its pixels count more."""
 _CROP_JITTER_KM = 40
 
 
@@ -31,7 +33,7 @@ def draw_outage(
     Returns:
         Whole "support" and "query" frames with their `minutes`. Support frames that the episode lacks have no radar.
         Under "choices" are the (n_support, 2) `centres` in km around which to crop the support frames, the
-        (n_query, 2) `offsets` of the query crops from the last of them, and the `faithfulness` of the satellite.
+        (n_query,) `weights` of the query frames in the loss, and the `faithfulness` of the satellite.
     """
     last = int(rng.integers(frame_count - 1))
     leads = np.arange(min(_LONGEST_LEAD + 1, frame_count - last))
@@ -41,8 +43,8 @@ def draw_outage(
 
     support_count = _draw_support_count(rng, min(shape.n_support, last + 1))
     has_hole = support_count > 0 and rng.random() < _HOLE_SHARE
-    # With a hole, some query frames are the last support frame again, and ask for what the hole hides.
-    fills_hole = has_hole & (np.arange(shape.n_query) < shape.n_query / 3)
+    # With a hole, the first query frame is the last support frame again, and asks for what the hole hides.
+    fills_hole = has_hole & (np.arange(shape.n_query) == 0)
     steps[shape.n_support :][fills_hole] = 0
     spoiled = support_count > 0 and rng.random() < _SPOILED_SHARE
     lag = int(rng.integers(-2, 3)) if spoiled and rng.random() < 0.4 else 0
@@ -60,8 +62,7 @@ def draw_outage(
         centres[-1] = _cut_hole(rng, support_vil, query_vil[: fills_hole.sum()])
     if rng.random() < _LOST_INFRARED_SHARE:
         frames["ir107"][rng.integers(shape.n_support - 1, len(steps)), rng.integers(source.size) :] = np.nan
-    offsets = fills_hole[:, None] * rng.uniform(-_CROP_JITTER_KM, _CROP_JITTER_KM, (shape.n_query, 2))
-    choices = {"centres": centres, "offsets": offsets, "faithfulness": faithfulness}
+    choices = {"centres": centres, "weights": np.where(fills_hole, _HOLE_WEIGHT, 1), "faithfulness": faithfulness}
     return shape.divide(frames) | {"choices": {name: np.array(each, np.float32) for name, each in choices.items()}}
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from sevir_tf.methods.filters import join_channels, split_channels
+
 CELL_KM = 16
 """Velocities and displacements are smooth, so they are held for cells of this size and interpolated between them."""
 
@@ -47,7 +49,7 @@ def trace_back(velocity: tf.Tensor, minutes: tf.Tensor) -> tf.Tensor:
         rows = cells.centres(0)[:, :, None] / CELL_KM - 0.5 - midpoint[..., 0]
         columns = cells.centres(1)[:, None] / CELL_KM - 0.5 - midpoint[..., 1]
         inside = tf.clip_by_value(rows, 0.0, last[0]), tf.clip_by_value(columns, 0.0, last[1])
-        this_step = tf.ensure_shape(interval * _sample(velocity, *inside), previous_step.shape)
+        this_step = tf.ensure_shape(interval * join_channels(_sample(velocity, *inside)), previous_step.shape)
         return travelled + this_step, this_step
 
     first_step = interval * velocity
@@ -74,6 +76,13 @@ def advect(
     Returns:
         The (N, h, w, C) moved images and their (N, h, w, 1) validity. Both are 0 for what comes from outside.
     """
+    weighted = join_channels([*(channel * valid for channel in split_channels(images)), valid])
+    *moved, moved_valid = move(weighted, displacement, source, target)
+    return join_channels([tf.math.divide_no_nan(channel, moved_valid) for channel in moved]), moved_valid
+
+
+def move(images: tf.Tensor, displacement: tf.Tensor, source: Window, target: Window) -> list[tf.Tensor]:
+    """Do what `advect` does for images that are valid everywhere, and return each channel as (N, h, w, 1)."""
     rows, columns = target.centres(0), target.centres(1)
     cells = tf.shape(displacement)
     by_row, by_column = _interpolation(rows, cells[1]), _interpolation(columns, cells[2])
@@ -81,8 +90,7 @@ def advect(
     for axis, centres in enumerate([rows[:, :, None], columns[:, None]]):
         travelled = tf.matmul(by_row @ displacement[..., axis], by_column, transpose_b=True)
         positions.append((centres - source.corner[:, axis, None, None] - travelled) / source.pixel_km - 0.5)
-    moved_valid = _sample(valid, *positions)
-    return tf.math.divide_no_nan(_sample(images * valid, *positions), moved_valid), moved_valid
+    return _sample(images, *positions)
 
 
 def _interpolation(positions: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
@@ -91,8 +99,8 @@ def _interpolation(positions: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
     return tf.nn.relu(1 - tf.abs(index[..., None] - tf.range(cells, dtype=tf.float32)))
 
 
-def _sample(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
-    """Interpolate (N or 1, H, W, C) images at (N, h, w) fractional indices. Outside they are 0."""
+def _sample(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> list[tf.Tensor]:
+    """Interpolate each channel of (N or 1, H, W, C) images at (N, h, w) fractional indices. Outside they are 0."""
     count, height, width, _ = tf.unstack(tf.shape(images), 4)
     rows = tf.clip_by_value(rows + 1, 0.0, tf.cast(height + 1, tf.float32))
     columns = tf.clip_by_value(columns + 1, 0.0, tf.cast(width + 1, tf.float32))
@@ -101,14 +109,13 @@ def _sample(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor
     stride = width + 3
     first = tf.cast(top, tf.int32) * stride + tf.cast(left, tf.int32)
     first += tf.range(count)[:, None, None] * (height + 3) * stride
-    corners = [first, first + 1, first + stride, first + (stride + 1)]
+    pixels = tf.reshape(tf.pad(images, [[0, 0], [1, 2], [1, 2], [0, 0]]), [-1, images.shape[-1]])
 
-    # One channel at a time, since TensorFlow broadcasts slowly along a short last axis.
-    channels = []
-    for channel in tf.unstack(images, axis=-1):
-        pixels = tf.reshape(tf.pad(channel, [[0, 0], [1, 2], [1, 2]]), [-1])
-        top_left, top_right, bottom_left, bottom_right = (tf.gather(pixels, corner) for corner in corners)
-        upper = top_left + right * (top_right - top_left)
-        lower = bottom_left + right * (bottom_right - bottom_left)
-        channels.append(upper + down * (lower - upper))
-    return tf.stack(channels, -1)
+    # A gather costs the same for any number of channels. Arithmetic is faster once they are the first axis.
+    top_left, top_right, bottom_left, bottom_right = (
+        tf.transpose(tf.gather_nd(pixels, tf.expand_dims(first + step, -1)), [3, 0, 1, 2])
+        for step in (0, 1, stride, stride + 1)
+    )
+    upper = top_left + right * (top_right - top_left)
+    lower = bottom_left + right * (bottom_right - bottom_left)
+    return tf.unstack(tf.expand_dims(upper + down * (lower - upper), -1), images.shape[-1])

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from sevir_tf.data.channels import PIXEL_KM
-from sevir_tf.methods.advection import Window, advect, trace_back
+from sevir_tf.methods.advection import Window, advect
 from sevir_tf.methods.batches import Frames
-from sevir_tf.methods.filters import blur_valid, upsample
+from sevir_tf.methods.filters import blur_valid, join_channels, split_channels, upsample
+from sevir_tf.methods.memory import REMEMBERED, Memory, SupportRadar, recall, remember, restlessness
 from sevir_tf.methods.objectives import GENERATOR, ByNetwork, Objective, Outcome, PixelLoss
 from sevir_tf.methods.parallax import shift
 from sevir_tf.methods.regions import at_pixels
@@ -24,8 +25,8 @@ _PRIOR_STRENGTH, _PRIOR_GAIN = 5e-4, 10.0
 _HANDOVER_MINUTES = 80.0
 """Before any training, radar of this age counts as much as a satellite estimate that explains half of the echo."""
 _AGE_SCALES = (8.0, 30.0, 120.0)
-_LIVE_MINUTES = 2.0
-"""Radar that is younger than about this counts as live, and what it shows is carried into the holes beside it."""
+_LIVE_MINUTES = 4.0
+"""Radar that is younger than this counts as live, and what it shows is carried into the holes beside it."""
 _NEAR_PIXELS, _FAR_PIXELS = 1.5, 5.0
 _SATELLITE_KM = PIXEL_KM["ir107"]
 
@@ -43,45 +44,34 @@ class Satellite(NamedTuple):
     """The (N, 2) km from the scene's corner."""
 
 
-class MovedRadar(NamedTuple):
-    """The latest radar, carried to the times and places of some frames. Its images are (N, H, W, 1)."""
-
-    velocity: tf.Tensor
-    """The motion that carried it."""
-    radar: tf.Tensor
-    detail: tf.Tensor
-    """At 1 km: what `radar` lacks once it is upsampled."""
-    known: tf.Tensor
-    age: tf.Tensor
-    trend: tf.Tensor
-    """How the echo was growing when it was last seen."""
-    trend_known: tf.Tensor
-    restlessness: tf.Tensor
-    """How much, in the region around, the echoes changed in 5 minutes beyond their motion, as a share of their size."""
-
-
 class Adaptation(NamedTuple):
-    """The result of the inner loop, with the estimates for the latest frame that had both radar and infrared."""
+    """All that adapting finds."""
 
     fit: Fit
-    reference: Satellite
+    memory: Memory
+    corner: tf.Tensor
+    """The (1, 2) km from the scene's corner to that of the memory."""
+    restlessness: tf.Tensor
 
     @classmethod
     def none(cls) -> "Adaptation":
-        nothing = Satellite(tf.zeros([1, 1, 1, TARGETS]), tf.zeros([1, 1, 1, 1]), tf.zeros([1]), tf.zeros([1, 2]))
-        return cls(Fit.prior(), nothing)
+        return cls(Fit.prior(), Memory.empty(), tf.zeros([1, 2]), tf.zeros([1, 1, 1, 1]))
 
 
 class Outage(NamedTuple):
-    """An episode to train on."""
+    """An episode to train on. Its recent support crops and its query crops all travel with the same echoes."""
 
     support: Satellite
     support_radar: tuple[tf.Tensor, tf.Tensor]
     """The radar and its validity."""
+    moved_radar: SupportRadar
+    """It covers the last support crop."""
+    recent_displacement: tf.Tensor
+    """How far the air has come from each of the recent support frames to the last."""
     query: Satellite
-    moved: MovedRadar
+    query_displacement: tf.Tensor
     query_radar: tuple[tf.Tensor, tf.Tensor]
-    """The radar and its validity at 1 km."""
+    """The radar and its weight in the loss, at 1 km."""
     faithfulness: tf.Tensor
     """1 if the satellite images are the event's own, and less the more they were spoiled."""
 
@@ -94,64 +84,60 @@ class Blending(Objective):
         self.networks, self._network, self._pixel_loss = {GENERATOR: network}, network, pixel_loss
 
     def __call__(self, weights: ByNetwork, batch: Outage, statistics: ByNetwork) -> Outcome:
-        adaptation, own_error = self.adapt(weights[GENERATOR], batch.support, *batch.support_radar)
-        prediction = self.predict(weights[GENERATOR], adaptation, batch.query, batch.moved)
+        adaptation, own_error = self.adapt(weights[GENERATOR], batch)
+        prediction = self.predict(weights[GENERATOR], adaptation, batch.query, batch.query_displacement)
         query_loss = self._pixel_loss(prediction, Frames(batch.query.images, *batch.query_radar))
         return Outcome({GENERATOR: query_loss + batch.faithfulness * own_error}, {}, {"query_loss": query_loss})
 
-    def adapt(
-        self, weights: Tensors, support: Satellite, radar: tf.Tensor, valid: tf.Tensor
-    ) -> tuple[Adaptation, tf.Tensor]:
+    def adapt(self, weights: Tensors, episode: Outage) -> tuple[Adaptation, tf.Tensor]:
         """Run the inner loop on an episode's crops. Also returns the satellite network's own squared error."""
-        features, valid = self.features(weights, support.images), valid * support.valid
-        fit, own_error = fit_support(features, radar, valid, support.minutes, prior_strength(weights))
+        support, (radar, valid) = episode.support, episode.support_radar
+        features = self.features(weights, support.images)
+        fit, own_error = fit_support(features, radar, valid * support.valid, support.minutes, prior_strength(weights))
 
-        coverage = tf.reduce_sum(valid, [1, 2, 3])
-        latest = tf.argmax(tf.where(2 * coverage >= tf.reduce_max(coverage), support.minutes, float("-inf")))
-        features, seen, minute, corner = (each[latest][None] for each in (features, *support[1:]))
-        return Adaptation(fit, Satellite(*reference_estimates(features, seen, fit), minute, corner)), own_error
+        count, corner = episode.recent_displacement.shape[0], support.corners[-1:]
+        source, target = (Window.of(features, _SATELLITE_KM, each) for each in (support.corners[-count:], corner))
+        remembered, seen = (shift(each[-count:], fit.parallax) for each in (features[..., :REMEMBERED], support.valid))
+        moved = advect(remembered, seen, episode.recent_displacement, source, target)
+        memory = remember(episode.moved_radar, tf.range(features.shape[0])[-count:], *moved)
+        return Adaptation(fit, memory, corner, restlessness(memory)), own_error
 
     def features(self, weights: Tensors, images: tf.Tensor) -> tf.Tensor:
         """Return the satellite network's output for its (N, H, W, C) input."""
         return self._network.satellite.apply(weights, images)
 
-    def predict(self, weights: Tensors, adaptation: Adaptation, query: Satellite, moved: MovedRadar) -> tf.Tensor:
-        """Return the (N, 2H, 2W, 1) radar at 1 km. Values below 0 stand for clear air."""
-        fit, reference = adaptation
-        features = self.features(weights, shift(query.images, fit.parallax))
-        estimates, seen = adapted_estimates(features, fit), shift(query.valid, fit.parallax)
-        estimate = estimates[..., :1]
+    def predict(self, weights: Tensors, adaptation: Adaptation, query: Satellite, displacement: tf.Tensor) -> tf.Tensor:
+        """Return the (N, 2H, 2W, 1) radar at 1 km. Values below 0 stand for clear air.
 
-        # The estimate's change along the flow is the growth or decay that the moved radar has missed.
-        displacement = trace_back(moved.velocity, query.minutes - reference.minutes)
-        source = Window.of(reference.images, _SATELLITE_KM, reference.corners)
-        target = Window.of(estimates, _SATELLITE_KM, query.corners)
-        earlier, change_known = advect(reference.images, reference.valid, displacement, source, target)
-        change_known *= moved.known * seen
+        `displacement` says how far the air has come since the last support frame, as `trace_back` returns it.
+        """
+        fit, features = adaptation.fit, self.features(weights, query.images)
+        from_satellite = [query.valid, *adapted_estimates(features, fit), *split_channels(features)[:REMEMBERED]]
+        seen, estimate, cores, *own = split_channels(shift(join_channels(from_satellite), fit.parallax))
+        seen = tf.stop_gradient(seen)
+        target = Window.of(features, _SATELLITE_KM, query.corners)
+        moved = recall(adaptation.memory, adaptation.corner, displacement, query.minutes, target)
 
-        live, error = (
-            moved.known * tf.exp(-((moved.age / _LIVE_MINUTES) ** 2)),
-            tf.stop_gradient(moved.radar - estimate),
+        live = moved.known * tf.nn.relu(1 - moved.age / _LIVE_MINUTES)
+        near, far, near_share, far_share = _spread_error(tf.stop_gradient(moved.radar - estimate), live)
+        difference = (moved.radar - estimate - near) * moved.known
+        correlation, unexplained, evidence, restless = (
+            at_pixels(each, seen) for each in (fit.correlation, fit.unexplained, fit.evidence, adaptation.restlessness)
         )
-        (near, near_share), (far, far_share) = (blur_valid(error, live, each) for each in (_NEAR_PIXELS, _FAR_PIXELS))
-        near, far = near * _saturate(near_share), far * _saturate(far_share)
-        estimate += near
-        difference = (moved.radar - estimate) * moved.known
-        correlation, unexplained, evidence = (
-            at_pixels(each, seen) for each in (fit.correlation, fit.unexplained, fit.evidence)
-        )
-        trust = tf.concat([2 * correlation, 2 * tf.sqrt(unexplained), evidence], -1)
-        clues = [estimates, features[..., TARGETS : TARGETS + 2], seen, tf.ones_like(seen) * trust]
-        clues += [2 * (estimates - earlier) * change_known, change_known, moved.radar, moved.known, 2 * difference]
-        clues += [moved.known * tf.exp(-moved.age / scale) for scale in _AGE_SCALES]
-        clues += [moved.trend, moved.trend_known, 4 * moved.restlessness * moved.trend_known]
-        clues += [2 * near, 2 * far, _saturate(near_share), _saturate(far_share)]
-        for_radar, for_detail, correction = tf.split(self._network.blender.apply(weights, tf.concat(clues, -1)), 3, -1)
+        clues = [estimate, cores, *own[TARGETS:], seen, moved.seen * seen]
+        clues += [tf.ones_like(seen) * each for each in (2 * correlation, 2 * tf.sqrt(unexplained), evidence)]
+        for earlier in (moved.with_radar, moved.before):
+            clues += [2 * (now * moved.seen - then) * seen for now, then in zip(own, earlier, strict=True)]
+        clues += [moved.radar, moved.known, 2 * difference]
+        clues += [moved.known * tf.exp(moved.age * (-1 / scale)) for scale in _AGE_SCALES]
+        clues += [moved.trend, moved.trend_known, 4 * restless * moved.trend_known]
+        clues += [2 * near, 2 * far, near_share, far_share]
+        for_radar, for_detail, correction = split_channels(self._network.blender.apply(weights, join_channels(clues)))
 
         # The network only corrects a rule that holds for any weather: the worse the fit, the longer radar counts.
         misfit = (unexplained + 0.02) / (1.1 - unexplained)
         log_odds = 1.5 * tf.math.log(_HANDOVER_MINUTES * misfit / (moved.age + 0.5))
-        blend = estimate + tf.sigmoid(log_odds + for_radar) * difference + correction
+        blend = estimate + near + tf.sigmoid(log_odds + for_radar) * difference + correction
         return upsample(blend) + upsample(tf.sigmoid(log_odds + for_detail)) * moved.detail
 
 
@@ -160,11 +146,13 @@ def prior_strength(weights: Tensors) -> tf.Tensor:
     return _PRIOR_STRENGTH * tf.exp(_PRIOR_GAIN * weights[_PRIOR])
 
 
-def reference_estimates(features: tf.Tensor, seen: tf.Tensor, fit: Fit) -> tuple[tf.Tensor, tf.Tensor]:
-    """Return a support frame's adapted estimates, and where it has infrared, both moved by the parallax."""
-    return shift(adapted_estimates(features, fit), fit.parallax), shift(seen, fit.parallax)
+def _spread_error(error: tf.Tensor, live: tf.Tensor) -> list[tf.Tensor]:
+    """Return the estimate's mean error in the live radar near each pixel and far from it, and their weights."""
 
+    def spread() -> list[tf.Tensor]:
+        errors, shares = zip(*(blur_valid(error, live, each) for each in (_NEAR_PIXELS, _FAR_PIXELS)), strict=True)
+        # A few live pixels are enough to raise a weight.
+        weights = [share / (0.9 * share + 0.1) for share in shares]
+        return [*map(tf.multiply, errors, weights), *weights]
 
-def _saturate(share: tf.Tensor) -> tf.Tensor:
-    """Map a share of live pixels to a weight from 0 to 1, which a few of them are enough to raise."""
-    return share / (0.9 * share + 0.1)
+    return tf.cond(tf.reduce_max(live) > 0, spread, lambda: [tf.zeros_like(live)] * 4)

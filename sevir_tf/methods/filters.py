@@ -1,10 +1,20 @@
 """Linear filters of (N, H, W, C) images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+
+def split_channels(images: tf.Tensor) -> list[tf.Tensor]:
+    """Return each channel as an image of its own. TensorFlow transposes faster than it cuts along a short last axis."""
+    return [tf.expand_dims(plane, -1) for plane in tf.unstack(tf.transpose(images, [3, 0, 1, 2]))]
+
+
+def join_channels(images: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Undo `split_channels`, three times as fast as `tf.concat`."""
+    return tf.transpose(tf.squeeze(tf.stack(images), -1), [1, 2, 3, 0])
 
 
 def pool(images: tf.Tensor, factor: int) -> tf.Tensor:
@@ -34,21 +44,38 @@ def blur_valid(images: tf.Tensor, valid: tf.Tensor, deviation: float) -> tuple[t
     return tf.math.divide_no_nan(blur(images * valid, deviation), share), share
 
 
+def local_mean(images: tf.Tensor, valid: tf.Tensor, side: int) -> tf.Tensor:
+    """Return the mean of the valid pixels in a square of this odd `side` around each pixel of (N, H, W, 1) images."""
+
+    def summed(values: tf.Tensor) -> tf.Tensor:
+        # TensorFlow's own pooling takes three times as long on a single channel.
+        _, height, width, _ = tf.unstack(tf.shape(values), 4)
+        padded = tf.pad(tf.squeeze(values, -1), [[0, 0], [side // 2] * 2, [side // 2] * 2])
+        rows = tf.add_n([tf.slice(padded, [0, first, 0], [-1, height, -1]) for first in range(side)])
+        return tf.add_n([tf.slice(rows, [0, 0, first], [-1, -1, width]) for first in range(side)])
+
+    return tf.expand_dims(tf.math.divide_no_nan(summed(images * valid), summed(valid)), -1)
+
+
 def upsample(images: tf.Tensor) -> tf.Tensor:
     """Double (N, H, W, 1) images bilinearly. XLA cannot differentiate `tf.image.resize`, which gives the same."""
-    plane = images[..., 0]
+    plane = tf.squeeze(images, -1)
     for _ in range(2):
         padded = tf.concat([plane[:, :1], plane, plane[:, -1:]], 1)
         pairs = tf.stack([0.75 * plane + 0.25 * padded[:, :-2], 0.75 * plane + 0.25 * padded[:, 2:]], 2)
         count, height, width = tf.unstack(tf.shape(plane), 3)
         plane = tf.transpose(tf.reshape(pairs, [count, 2 * height, width]), [0, 2, 1])
-    return plane[..., None]
+    return tf.expand_dims(plane, -1)
 
 
 def one_by_one(function: Callable[..., Any], *frames: tf.Tensor, dtypes: Any = tf.float32) -> Any:
     """Return `function(*frames)`, whose results have these `dtypes`, with the working memory of a single frame."""
 
-    def of_one(frame: tuple[tf.Tensor, ...]) -> Any:
-        return tf.nest.map_structure(lambda result: result[0], function(*(each[None] for each in frame)))
+    # Given the frames themselves, `tf.map_fn` would first copy them all.
+    def of_one(frame: tf.Tensor) -> Any:
+        return tf.nest.map_structure(lambda result: result[0], function(*(each[frame][None] for each in frames)))
 
-    return tf.map_fn(of_one, frames, fn_output_signature=dtypes, parallel_iterations=1)
+    numbers = tf.range(tf.shape(frames[0])[0])
+    return tf.map_fn(
+        tf.autograph.experimental.do_not_convert(of_one), numbers, fn_output_signature=dtypes, parallel_iterations=1
+    )

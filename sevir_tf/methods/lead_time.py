@@ -11,14 +11,15 @@ import tensorflow as tf
 
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.methods.advection import Window, advect, trace_back
-from sevir_tf.methods.filters import pool
+from sevir_tf.methods.filters import local_mean, pool_valid
 from sevir_tf.methods.motion import estimate_motion, latest_frames
 
 UNMATCHED_MINUTES = 240.0
 """The lead of a frame that is like none of the candidates."""
 
 _CANDIDATES = np.arange(0, 121, 5, dtype=np.float32)
-_PIXEL_KM = 8
+_MOTION_KM, _PIXEL_KM = 4, 8
+"""The sides of the pixels in which clouds are followed, and in which they are compared."""
 _SURROUNDINGS = 15
 """The side, in pixels, of the square whose mean is taken away. Larger clouds match at any lead."""
 _NOISE = 0.2
@@ -48,11 +49,16 @@ class Clouds(NamedTuple):
         return cls(nothing, nothing, tf.zeros([]), tf.zeros([1, 1, 1, 2]), tf.constant(_USUAL_DECAY))
 
 
+def coarsen_clouds(infrared: tf.Tensor, valid: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Turn (N, H, W, 1) z-scores at 2 km, and their validity, into the two images that the functions below take."""
+    return pool_valid(infrared, valid, _MOTION_KM // PIXEL_KM["ir107"])
+
+
 def follow_clouds(infrared: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor) -> Clouds:
-    """Measure the motion and decay of the clouds in (S, H, W, 1) z-scores at 2 km, taken at (S,) `minutes`."""
+    """Measure the motion and decay of the clouds in frames that were taken at (S,) `minutes`."""
     chosen = latest_frames(tf.reduce_mean(valid, [1, 2, 3]), _LAGS)
     infrared, valid, minutes = (tf.gather(each, chosen) for each in (infrared, valid, minutes))
-    velocity = estimate_motion(infrared, valid, minutes, PIXEL_KM["ir107"], _NOISE)
+    velocity = estimate_motion(infrared, valid, minutes, _MOTION_KM, _NOISE)
     texture, valid = _texture(infrared, valid)
 
     lags, window = minutes[-1] - minutes[:-1], Window.of(texture, _PIXEL_KM)
@@ -82,10 +88,9 @@ def estimate_lead(clouds: Clouds, infrared: tf.Tensor, valid: tf.Tensor) -> tf.T
 
 
 def _texture(infrared: tf.Tensor, valid: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    sums, share = (pool(each, _PIXEL_KM // PIXEL_KM["ir107"]) for each in (infrared * valid, valid))
-    around = (tf.nn.avg_pool2d(each, _SURROUNDINGS, 1, "SAME") for each in (sums, share))
+    means, share = pool_valid(infrared, valid, _PIXEL_KM // _MOTION_KM)
     counts = tf.cast(share > 0.5, tf.float32)
-    return (tf.math.divide_no_nan(sums, share) - tf.math.divide_no_nan(*around)) * counts, counts
+    return (means - local_mean(means, share, _SURROUNDINGS)) * counts, counts
 
 
 def _correlation(first: tf.Tensor, first_valid: tf.Tensor, second: tf.Tensor, second_valid: tf.Tensor) -> tf.Tensor:

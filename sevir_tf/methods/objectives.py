@@ -93,9 +93,9 @@ class WithSmoothCsi:
         scores = []
         for threshold in self.thresholds:
             predicted = tf.sigmoid((prediction - threshold) / self.softness) * frames.valid
-            observed = tf.cast(frames.targets >= threshold, prediction.dtype) * frames.valid
+            observed = tf.cast(frames.targets >= threshold, prediction.dtype)
             hits = tf.reduce_sum(predicted * observed)
-            union = tf.reduce_sum(predicted) + tf.reduce_sum(observed) - hits
+            union = tf.reduce_sum(predicted) + tf.reduce_sum(observed * frames.valid) - hits
             scores.append((hits + self.smoothing[0]) / (union + self.smoothing[1]))
         return self.pixel_loss(prediction, frames) + self.weight * (1 - tf.add_n(scores) / len(scores))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from sevir_tf.methods.filters import local_mean
 from sevir_tf.methods.regions import at_pixels, cell_sums, region_sums
 
 REACH = 6
@@ -51,8 +52,7 @@ def shift(images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
 
 def _storm_cells(images: tf.Tensor, valid: tf.Tensor) -> tf.Tensor:
     """Take away the mean of the surrounding 9x9 pixels, since broad rain says little about position."""
-    rows = tf.nn.avg_pool2d(images, [9, 1], 1, "SAME")
-    return (images - tf.nn.avg_pool2d(rows, [1, 9], 1, "SAME")) * valid
+    return (images - local_mean(images, valid, 9)) * valid
 
 
 def _patches(images: tf.Tensor, cell: tf.Tensor, margin: int) -> tf.Tensor:

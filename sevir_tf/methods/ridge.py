@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from sevir_tf.methods.filters import join_channels, split_channels
 from sevir_tf.methods.parallax import find_parallax, parallax_sums, shift
 from sevir_tf.methods.regions import at_pixels, by_cell, region_sums
 from sevir_tf.networks.blending import FEATURES
@@ -85,9 +86,9 @@ def ridge_sums(
     """Return each cell's weighted sums of products, among the basis functions, the errors to explain and the radar."""
     radar, valid = shift(radar, -parallax), shift(valid, -parallax)
     weights = valid * tf.exp(minutes / _FADE_MINUTES)[:, None, None, None]
-    targets = tf.concat([radar, 2 * tf.nn.relu(radar - _CORE)], -1)
-    terms = tf.concat([_basis(features), targets - features[..., :TARGETS], radar], -1) * tf.sqrt(weights)
-    terms = by_cell(terms, cell)
+    basis = _basis(split_channels(features))
+    errors = [radar - basis[0], 2 * tf.nn.relu(radar - _CORE) - basis[1]]
+    terms = by_cell(join_channels([*basis, *errors, radar]) * tf.sqrt(weights), cell)
     products = tf.reduce_sum(tf.matmul(terms, terms, transpose_a=True), 0)
     return tf.reshape(products, [1, tf.shape(terms)[1], tf.shape(terms)[2], _TERMS**2])
 
@@ -112,29 +113,21 @@ def solve_ridge(
     return Fit(parallax, coefficients, correlation, unexplained, echo / (echo + 0.03)), tf.linalg.trace(squares)
 
 
-def adapted_estimates(features: tf.Tensor, fit: Fit) -> tf.Tensor:
-    """Return the (N, H, W, TARGETS) estimates for this event, from the network's (N, H, W, FEATURES) outputs."""
-    basis = _basis(features)
-
-    def by_one_matrix() -> tf.Tensor:
-        return tf.einsum("nhwb,bt->nhwt", basis, tf.reshape(fit.coefficients, [_BASIS, TARGETS]))
-
-    def by_each_pixel_s_own() -> tf.Tensor:
-        matrices = at_pixels(fit.coefficients, features)
-        return tf.stack([tf.reduce_sum(basis * matrices[..., target::TARGETS], -1) for target in range(TARGETS)], -1)
-
-    if fit.coefficients.shape[1:3] == (1, 1):
-        return features[..., :TARGETS] + by_one_matrix()
-    is_one_cell = tf.size(fit.coefficients) == _BASIS * TARGETS
-    return features[..., :TARGETS] + tf.cond(is_one_cell, by_one_matrix, by_each_pixel_s_own)
+def adapted_estimates(features: tf.Tensor, fit: Fit) -> list[tf.Tensor]:
+    """Return the `TARGETS` (N, H, W, 1) estimates for this event, from the network's (N, H, W, FEATURES) outputs."""
+    basis = _basis(split_channels(features))
+    coefficients = split_channels(at_pixels(fit.coefficients, features))
+    return [
+        tf.add_n([basis[target], *map(tf.multiply, basis, coefficients[target::TARGETS])]) for target in range(TARGETS)
+    ]
 
 
-def _basis(features: tf.Tensor) -> tf.Tensor:
+def _basis(features: list[tf.Tensor]) -> list[tf.Tensor]:
     """The features, and functions of the estimate that can move it by part of a pixel, blur it, and bend its scale."""
-    estimate = features[..., :1]
-    padded = tf.pad(estimate, [[0, 0], [1, 1], [1, 1], [0, 0]], "SYMMETRIC")
-    south, north = padded[:, :-2, 1:-1], padded[:, 2:, 1:-1]
-    west, east = padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
+    estimate = features[0]
+    padded = tf.pad(tf.squeeze(estimate, -1), [[0, 0], [1, 1], [1, 1]], "SYMMETRIC")
+    neighbours = padded[:, :-2, 1:-1], padded[:, 2:, 1:-1], padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
+    south, north, west, east = (tf.expand_dims(each, -1) for each in neighbours)
     derivatives = [north - south, east - west, north + south - 2 * estimate, east + west - 2 * estimate]
     hinges = [tf.nn.relu(estimate - knee) for knee in (0, 1, 2)]
-    return tf.concat([features, *derivatives, *hinges, tf.tanh(3 * hinges[0]), tf.ones_like(estimate)], -1)
+    return [*features, *derivatives, *hinges, tf.tanh(3 * hinges[0]), tf.ones_like(estimate)]

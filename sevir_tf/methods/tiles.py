@@ -10,7 +10,7 @@ import tensorflow as tf
 
 STEP_KM = 32
 """The sides of a scene and the edges of its tiles are multiples of this, which every grid's pixels divide."""
-TILE_KM = 1024
+TILE_KM = 768
 """The longest side of a tile, without its margin."""
 
 
@@ -76,5 +76,6 @@ def in_tiles(function: Callable[[Tile], Any], scene: tf.Tensor, margin_km: tf.Te
         whole = Tile(tf.zeros_like(scene), scene, counts * sides).cut(joined)
         return tf.ensure_shape(whole, [tiles.shape[1], None, None, tiles.shape[4]])
 
+    # Two tiles at a time keep the cores busy through the operations that cannot be divided among them.
     numbers = tf.range(tf.reduce_prod(counts))
-    return tf.nest.map_structure(join, tf.map_fn(compute, numbers, fn_output_signature=dtypes, parallel_iterations=1))
+    return tf.nest.map_structure(join, tf.map_fn(compute, numbers, fn_output_signature=dtypes, parallel_iterations=2))

@@ -1,5 +1,6 @@
 """The recommended model's network: two small residual U-Nets, which work at half of their input's resolution."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -13,7 +14,7 @@ from sevir_tf.networks.network import Network, Tensors, by_name
 
 FEATURES = 12
 """The channels that the satellite network returns."""
-CLUES, CONTROLS = 24, 3
+CLUES, CONTROLS = 30, 3
 """The channels that the blender takes and returns."""
 
 
@@ -100,7 +101,7 @@ class BlendingNetwork(Network):
     say how to blend them. The model adapts between the two, so called as a whole the network runs them side by side.
 
     Args:
-        width: Half the number of channels of each part's first level.
+        width: The number of channels of the satellite network's first level. The others are in proportion.
         input_channels: The number of channels of the satellite images.
         compute: Options for speed, which are not saved with the model.
         **kwargs: Those of any Keras model, such as `name` and `dtype`.
@@ -112,9 +113,11 @@ class BlendingNetwork(Network):
         super().__init__(input_channels, compute, **kwargs)
         self.width = width
         self.satellite = CompactUNet(
-            "satellite", self.compute, (input_channels, 2 * width, 4 * width, 6 * width, FEATURES), first_size=3
+            "satellite", self.compute, (input_channels, width, 2 * width, 3 * width, FEATURES), first_size=3
         )
-        self.blender = CompactUNet("blender", self.compute, (CLUES, 2 * width, 4 * width, CONTROLS), first_size=1)
+        self.blender = CompactUNet(
+            "blender", self.compute, (CLUES, math.ceil(0.75 * width), width, CONTROLS), first_size=1
+        )
 
     def call(self, inputs: Sequence[tf.Tensor], training: bool = False) -> list[tf.Tensor]:
         images, clues = inputs

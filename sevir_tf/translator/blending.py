@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES, is_infrared
-from sevir_tf.methods.advection import CELL_KM, reach_km
+from sevir_tf.data.channels import PIXEL_KM, SATELLITE_TYPES, is_infrared
+from sevir_tf.methods.advection import CELL_KM, Window, advect, reach_km, trace_back
 from sevir_tf.methods.blending import Adaptation, Outage, Satellite, prior_strength
-from sevir_tf.methods.filters import one_by_one
-from sevir_tf.methods.lead_time import Clouds, estimate_lead, follow_clouds
+from sevir_tf.methods.filters import join_channels, local_mean, one_by_one
+from sevir_tf.methods.lead_time import UNMATCHED_MINUTES, Clouds, coarsen_clouds, estimate_lead, follow_clouds
+from sevir_tf.methods.memory import RECENT_FRAMES, Memory, SupportRadar
 from sevir_tf.methods.objectives import GENERATOR
 from sevir_tf.methods.ridge import RADAR_UNIT, Fit
 from sevir_tf.methods.tiles import Tile, in_tiles
@@ -18,17 +19,19 @@ from sevir_tf.networks.network import Tensors, restore
 from sevir_tf.runs.checkpoints import State
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.translator import regime
-from sevir_tf.translator.extrapolation import measured
+from sevir_tf.translator.extrapolation import coarsen, echo_motion, measured
 from sevir_tf.translator.inference import Inference
-from sevir_tf.translator.local_fit import MARGIN_KM, fit_scene
-from sevir_tf.translator.moved_radar import RadarMemory, coarse_radar, move_radar, remember_radar
+from sevir_tf.translator.local_fit import adapt_to_scene
 from sevir_tf.translator.preprocessing import Preprocessing, Stored
+
+_MARGIN_KM = 96.0
+"""What lies further from a pixel than this has next to no bearing on it, through both networks."""
 
 
 class Parameters(NamedTuple):
     weights: Tensors
     adaptation: Adaptation
-    radar: RadarMemory
+    velocity: tf.Tensor
     clouds: Clouds
 
 
@@ -41,14 +44,15 @@ class BlendingInference(Inference):
         self._config, self._model = config, regime.build_blending(config, compute)
         self.network = self._model.networks[GENERATOR]
         # One graph serves all numbers and sizes of frames, since tracing takes as long as a hundred predictions.
-        frames = {name: tf.TensorSpec([None, None, None, 1]) for name in IMAGE_TYPES} | {
-            "minutes": tf.TensorSpec([None])
-        }
+        images = [None, None, None, 1]
+        query = dict.fromkeys(SATELLITE_TYPES, tf.TensorSpec(images)) | {"minutes": tf.TensorSpec([None])}
         weights = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._model.weights()[GENERATOR])
         parameters = Parameters(weights, *tf.nest.map_structure(_of_any_size, _unadapted()))
-        self._adapt_graph = tf.function(self._adapt, [weights, frames], autograph=False)
-        self._features_graph = tf.function(self._features, [weights, frames], autograph=False)
-        query = {name: spec for name, spec in frames.items() if name != "vil"}
+        self._adapt_graphs = {
+            dtype: tf.function(self._adapt, [weights, query | {"vil": tf.TensorSpec(images, dtype)}], autograph=False)
+            for dtype in (tf.float32, tf.uint8)
+        }
+        self._features_graph = tf.function(self._features, [weights, query], autograph=False)
         self._predict_graph = tf.function(self._predict, [parameters, query], autograph=False)
 
     def parameters(self, state: State) -> Parameters:
@@ -56,21 +60,25 @@ class BlendingInference(Inference):
         return Parameters(self._model.weights()[GENERATOR], *_unadapted())
 
     def adapt(self, parameters: Parameters, support: Stored) -> Parameters:
-        return Parameters(parameters.weights, *self._adapt_graph(parameters.weights, support))
+        return Parameters(parameters.weights, *self._adapt_graphs[support["vil"].dtype](parameters.weights, support))
 
     def predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
         return self._predict_graph(parameters, frames)
 
-    def _adapt(self, weights: Tensors, support: Stored) -> tuple[Adaptation, RadarMemory, Clouds]:
+    def _adapt(self, weights: Tensors, support: Stored) -> tuple[Adaptation, tf.Tensor, Clouds]:
         # The three parts run one after another, so that their memory does not add up.
         minutes = support["minutes"]
         ir107, valid = one_by_one(self._infrared, support["ir069"], support["ir107"], dtypes=(tf.float32, tf.float32))
         clouds = follow_clouds(ir107, valid, minutes)
         with tf.control_dependencies(clouds):
-            radar = remember_radar(support["vil"], minutes) if self._config.last_radar else RadarMemory.empty()
-        with tf.control_dependencies(radar):
-            adaptation = fit_scene(functools.partial(self._features_graph, weights), prior_strength(weights), support)
-        return adaptation, radar, clouds
+            radar = coarsen(support["vil"])
+        velocity = echo_motion(radar, minutes)
+        features = functools.partial(self._features_graph, weights)
+        with tf.control_dependencies([velocity]):
+            adaptation = adapt_to_scene(
+                features, prior_strength(weights), support, radar, velocity, self._config.last_radar
+            )
+        return adaptation, velocity, clouds
 
     def _features(self, weights: Tensors, frames: Stored) -> tuple[tf.Tensor, tf.Tensor]:
         satellite = satellite_input(self._config, frames)
@@ -78,30 +86,33 @@ class BlendingInference(Inference):
 
     def _infrared(self, ir069: tf.Tensor, ir107: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         z_scores, has_ir107 = Preprocessing(self._config.z_scores).z_score(ir107, "ir107")
-        return z_scores, tf.cast(has_ir107 & is_infrared(ir069), tf.float32)
+        return coarsen_clouds(z_scores, tf.cast(has_ir107 & is_infrared(ir069), tf.float32))
 
     def _predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
-        weights, (fit, reference), radar, clouds = parameters
+        weights, adaptation, velocity, clouds = parameters
         given, untimed = frames["minutes"], tf.math.is_nan(frames["minutes"])
-
-        def with_estimates() -> tf.Tensor:
-            return tf.where(untimed, estimate_lead(clouds, *self._infrared(frames["ir069"], frames["ir107"])), given)
-
-        minutes = tf.cond(tf.reduce_any(untimed), with_estimates, lambda: given)
-        reach = reach_km(radar.velocity, tf.reduce_max(minutes) - reference.minutes[0])
+        leads = tf.cond(
+            tf.reduce_any(untimed) & (tf.size(clouds.texture) > 1),
+            lambda: estimate_lead(clouds, *self._infrared(frames["ir069"], frames["ir107"])),
+            lambda: tf.fill(tf.shape(given), UNMATCHED_MINUTES),
+        )
+        minutes = tf.where(untimed, leads, given)
+        displacement, reach = trace_back(velocity, minutes), reach_km(velocity, tf.reduce_max(minutes))
 
         def of_tile(tile: Tile) -> tf.Tensor:
-            # What is remembered comes from upwind, so it is cut with a wider margin, and counts as the whole scene.
+            # What is remembered comes from upwind, so it is cut with a wider margin.
             upwind = tile.widened(reach)
-            corners = tf.ones_like(minutes)[:, None] * tf.cast(tile.within(upwind).start, tf.float32)
+            part = Adaptation(
+                Fit(*map(tile.cut, adaptation.fit)),
+                Memory(*map(upwind.cut, adaptation.memory)),
+                tf.cast(upwind.start - tile.start, tf.float32)[None],
+                tile.cut(adaptation.restlessness),
+            )
             images = {name: tile.cut(frames[name]) for name in SATELLITE_TYPES}
-            satellite = satellite_input(self._config, {**images, "minutes": minutes}, corners)
-            memory = RadarMemory(*map(upwind.cut, radar))._replace(restlessness=tile.cut(radar.restlessness))
-            earlier = reference._replace(images=upwind.cut(reference.images), valid=upwind.cut(reference.valid))
-            adaptation = Adaptation(Fit(*map(tile.cut, fit)), earlier)
-            return RADAR_UNIT * self._model.predict(weights, adaptation, satellite, move_radar(memory, satellite))
+            satellite = satellite_input(self._config, {**images, "minutes": minutes})
+            return RADAR_UNIT * self._model.predict(weights, part, satellite, tile.cut(displacement))
 
-        return in_tiles(of_tile, PIXEL_KM["ir107"] * tf.shape(frames["ir107"])[1:3], MARGIN_KM, tf.float32)
+        return in_tiles(of_tile, PIXEL_KM["ir107"] * tf.shape(frames["ir107"])[1:3], _MARGIN_KM, tf.float32)
 
 
 def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | None = None) -> Satellite:
@@ -112,13 +123,12 @@ def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | No
     seen = has_ir069 & has_ir107
     valid = tf.cast(seen, tf.float32)
     # Two signs of an overshooting top are faint beside the range of temperatures: a cold spot, and warm vapour.
-    around = tf.math.divide_no_nan(*(tf.nn.avg_pool2d(each, 5, 1, "SAME") for each in (ir107 * valid, valid)))
-    cold_spot = 2 * tf.tanh(8 * (ir107 - around)) * valid
+    cold_spot = 2 * tf.tanh(8 * (ir107 - local_mean(ir107, valid, 5))) * valid
     vapour_excess = tf.cast(frames["ir069"], tf.float32) - tf.cast(frames["ir107"], tf.float32)
     warm_vapour = tf.where(seen, tf.exp(tf.minimum(vapour_excess, 300) / 500), 0.0)
     flashes = tf.where(has_lightning, tf.cast(frames["lght"], tf.float32), 0.0)
     lightning = tf.image.resize(1.5 * tf.math.log1p(flashes), tf.shape(valid)[1:3])
-    images = tf.concat([ir069, ir107, cold_spot, warm_vapour, lightning], -1)
+    images = join_channels([ir069, ir107, cold_spot, warm_vapour, lightning])
     corners = tf.zeros([tf.size(frames["minutes"]), 2]) if corners is None else corners
     return Satellite(images, valid, frames["minutes"], corners)
 
@@ -126,32 +136,43 @@ def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | No
 def prepare_outage(config: ModelConfig, crop: int | None, drawn: dict[str, Stored]) -> Outage:
     """Crop an episode of `draw_outage`. Motion is taken from whole frames, as it is when the model is used."""
     support, query, choices = drawn["support"], drawn["query"], drawn["choices"]
-    memory = remember_radar(support["vil"], support["minutes"])
-    # The crops of an episode count as one region.
-    memory = memory._replace(restlessness=tf.reduce_mean(memory.restlessness, [1, 2], keepdims=True))
+    radar, minutes = coarsen(support["vil"]), support["minutes"]
+    velocity = echo_motion(radar, minutes)
     scene_km = support["vil"].shape[1]
     crop_km = crop * PIXEL_KM["ir107"] if crop else scene_km
 
-    # The query crops travel with the echoes of the last support crop, so that they show what became of them.
+    # The recent crops and the query crops travel with the echoes of the last support crop.
     start = tf.clip_by_value(choices["centres"][-1], crop_km / 2, scene_km - crop_km / 2)
-    velocity = tf.gather_nd(memory.velocity[0], tf.cast(start / CELL_KM, tf.int32))
-    support, support_corners = _crop(support, choices["centres"], crop_km)
-    query, query_corners = _crop(query, start + choices["offsets"] + query["minutes"][:, None] * velocity, crop_km)
+    drift = tf.gather_nd(velocity[0], tf.cast(start / CELL_KM, tf.int32))
+    recent = minutes[-RECENT_FRAMES:]
+    centres = tf.concat([choices["centres"][:-RECENT_FRAMES], start + recent[:, None] * drift], 0)
+    has_radar = tf.sign(tf.reduce_max(radar.share, [1, 2, 3], keepdims=True))
+    support, corners = _crop(support, centres, crop_km)
+    query, query_corners = _crop(query, start + query["minutes"][:, None] * drift, crop_km)
 
-    later = satellite_input(config, query, query_corners)
-    codes, valid = measured(query["vil"])
+    earlier = satellite_input(config, support, corners)
+    displacement, kept = trace_back(velocity, -minutes), 1.0 if config.last_radar else 0.0
+    whole, last_crop = (
+        Window.of(radar.codes, PIXEL_KM["ir107"]),
+        Window.of(earlier.valid, PIXEL_KM["ir107"], corners[-1:]),
+    )
+    moved, share = advect(radar.codes, kept * radar.share, displacement, whole, last_crop)
+    last, last_valid = (kept * each for each in measured(support["vil"][-1:]))
+    cropped, (codes, valid) = coarsen(support["vil"]), measured(query["vil"])
     return Outage(
-        satellite_input(config, support, support_corners),
-        coarse_radar(support["vil"]),
-        later,
-        move_radar(memory if config.last_radar else RadarMemory.empty(), later),
-        (codes / RADAR_UNIT, valid),
+        earlier._replace(valid=earlier.valid * has_radar),
+        (cropped.codes / RADAR_UNIT, cropped.share),
+        SupportRadar(moved / RADAR_UNIT, share, minutes, last / RADAR_UNIT, last_valid),
+        displacement[-RECENT_FRAMES:],
+        satellite_input(config, query, query_corners),
+        trace_back(velocity, query["minutes"]),
+        (codes / RADAR_UNIT, valid * choices["weights"][:, None, None, None]),
         choices["faithfulness"],
     )
 
 
-def _unadapted() -> tuple[Adaptation, RadarMemory, Clouds]:
-    return Adaptation.none(), RadarMemory.empty(), Clouds.unknown()
+def _unadapted() -> tuple[Adaptation, tf.Tensor, Clouds]:
+    return Adaptation.none(), tf.zeros([1, 1, 1, 2]), Clouds.unknown()
 
 
 def _of_any_size(value: tf.Tensor) -> tf.TensorSpec:

@@ -1,4 +1,4 @@
-"""Radar extrapolation: the latest radar, moved along with its echoes. It is the baseline, and an input of the model."""
+"""Radar extrapolation: the latest radar, moved along with its echoes. It is the baseline to beat."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike, NDArray
 
 from sevir_tf.data.channels import PIXEL_KM
-from sevir_tf.data.vil import has_radar
+from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.methods.advection import Window, advect, trace_back
 from sevir_tf.methods.filters import one_by_one, pool_valid
 from sevir_tf.methods.motion import MOTION_FRAMES, estimate_motion, latest_frames
@@ -27,17 +27,31 @@ class LatestRadar(NamedTuple):
     """The minutes since it was made."""
 
 
-def echo_motion(vil: tf.Tensor, minutes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Return the motion in (S, H, W, 1) VIL codes at (S,) increasing `minutes`, and the frames that it came from."""
-    chosen = latest_frames(_coverage(vil), MOTION_FRAMES)
+class CoarseRadar(NamedTuple):
+    """Radar frames in pixels of 2 km."""
+
+    codes: tf.Tensor
+    share: tf.Tensor
+    """How much of each pixel is measured."""
+
+
+def coarsen(vil: tf.Tensor) -> CoarseRadar:
+    """Average (S, H, W, 1) VIL codes at 1 km, which may be missing anywhere."""
     excess = tf.shape(vil)[1:3] % _MOTION_KM
 
-    def coarse(frame: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        even = tf.pad(vil[frame[0]][None], [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]], "SYMMETRIC")
-        return pool_valid(*measured(even), _MOTION_KM)
+    def of_frame(frame: tf.Tensor) -> CoarseRadar:
+        even = tf.pad(frame, [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]], constant_values=MISSING_VIL)
+        return CoarseRadar(*pool_valid(*measured(even), _MOTION_KM))
 
-    codes, valid = one_by_one(coarse, chosen, dtypes=(tf.float32, tf.float32))
-    return estimate_motion(codes, valid, tf.gather(minutes, chosen), _MOTION_KM, _NOISE_CODES), chosen
+    coarse: CoarseRadar = one_by_one(of_frame, vil, dtypes=CoarseRadar(tf.float32, tf.float32))
+    return coarse
+
+
+def echo_motion(radar: CoarseRadar, minutes: tf.Tensor) -> tf.Tensor:
+    """Return the velocity of the echoes in frames at (S,) increasing `minutes`."""
+    chosen = latest_frames(tf.reduce_sum(radar.share, [1, 2, 3]), MOTION_FRAMES)
+    codes, share, minutes = (tf.gather(each, chosen) for each in (*radar, minutes))
+    return estimate_motion(codes, share, minutes, _MOTION_KM, _NOISE_CODES)
 
 
 def latest_radar(vil: tf.Tensor, minutes: tf.Tensor, velocity: tf.Tensor) -> LatestRadar:
@@ -90,7 +104,7 @@ def _coverage(vil: tf.Tensor) -> tf.Tensor:
 
 
 def _move_latest_radar(vil: tf.Tensor, minutes: tf.Tensor, leads: tf.Tensor) -> tf.Tensor:
-    velocity, _ = echo_motion(vil, minutes)
+    velocity = echo_motion(coarsen(vil), minutes)
     latest = latest_radar(vil, minutes, velocity)
     window = Window.of(vil, PIXEL_KM["vil"])
 

@@ -53,7 +53,7 @@ class FineTuning(Inference):
 
     def adapt(self, parameters: Parameters, support: Stored) -> Parameters:
         # Radar under missing infrared would teach the model that a blank sky rains.
-        seen = tf.where(gate.has_satellite(support), support["vil"], float(MISSING_VIL))
+        seen = tf.where(gate.has_satellite(support), tf.cast(support["vil"], tf.float32), float(MISSING_VIL))
         usable = gate.frames_with_radar({**support, "vil": seen})
         return tf.cond(tf.shape(usable["vil"])[0] > 0, lambda: self._adapt(parameters, usable), lambda: parameters)
 

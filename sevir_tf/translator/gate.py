@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from sevir_tf.data.channels import INFRARED_RANGE, PIXEL_KM, is_infrared
 from sevir_tf.data.vil import MAX_VIL, MISSING_VIL, has_radar
+from sevir_tf.methods.filters import one_by_one
 from sevir_tf.methods.tiles import STEP_KM
 from sevir_tf.translator.preprocessing import Stored
 
@@ -33,17 +34,17 @@ def wrong_unit(frames: Stored) -> tf.Tensor:
     """Return a message that names the first image type whose values cannot be in its unit, or else an empty string.
 
     Args:
-        frames: float32 tensors of (frames, height, width, 1) by image type, with or without `vil`.
+        frames: float32 tensors of (frames, height, width, 1) by image type, with or without `vil`, which may be uint8.
     """
 
-    def of_frame(frame: Stored) -> tf.Tensor:
-        message = tf.constant("")
-        for is_wrong, problem in reversed(list(_unit_checks(frame))):
+    def of_frame(*images: tf.Tensor) -> tf.Tensor:
+        message = tf.constant([""])
+        for is_wrong, problem in reversed(list(_unit_checks(dict(zip(frames, images, strict=True))))):
             message = tf.where(is_wrong, problem, message)
         return message
 
     # One frame at a time, so that a large map needs little memory.
-    messages = tf.map_fn(of_frame, dict(frames), fn_output_signature=tf.string, parallel_iterations=1)
+    messages = one_by_one(of_frame, *frames.values(), dtypes=tf.string)
     return tf.strings.reduce_join(tf.boolean_mask(messages, messages != "")[:1])
 
 
@@ -51,7 +52,8 @@ def padded(images: tf.Tensor, name: str, infrared_size: tf.Tensor) -> tf.Tensor:
     """Extend one image type to the north and east with missing values, to sides that every network can halve."""
     sides_km = STEP_KM * -(-infrared_size * PIXEL_KM["ir107"] // STEP_KM)
     lacking = sides_km // PIXEL_KM[name] - tf.shape(images)[1:3]
-    return tf.pad(images, [[0, 0], [0, lacking[0]], [0, lacking[1]], [0, 0]], constant_values=float("nan"))
+    missing = float("nan") if images.dtype.is_floating else MISSING_VIL
+    return tf.pad(images, [[0, 0], [0, lacking[0]], [0, lacking[1]], [0, 0]], constant_values=missing)
 
 
 def has_satellite(frames: Stored) -> tf.Tensor:
@@ -63,7 +65,7 @@ def has_satellite(frames: Stored) -> tf.Tensor:
 
 def frames_with_radar(support: Stored) -> Stored:
     """Leave out the support frames that have no valid radar at all."""
-    keep = tf.map_fn(lambda vil: tf.reduce_any(has_radar(vil)), support["vil"], fn_output_signature=tf.bool)
+    keep = one_by_one(lambda vil: tf.reduce_any(has_radar(vil), [1, 2, 3]), support["vil"], dtypes=tf.bool)
     return tf.cond(
         tf.reduce_all(keep),
         lambda: dict(support),
@@ -118,7 +120,7 @@ def _unit_checks(frames: Stored) -> Iterator[tuple[tf.Tensor, str]]:
         _is_most((flashes > -1) & (flashes < 0), among=tf.math.is_finite(flashes)),
         "lght seems to be normalised. Give the number of flashes in each pixel.",
     )
-    if "vil" in frames:
+    if "vil" in frames and frames["vil"].dtype != tf.uint8:
         yield from _radar_checks(frames["vil"])
 
 
@@ -145,4 +147,4 @@ def _lie_within(lowest: tf.Tensor, highest: tf.Tensor, limits: tuple[int, int]) 
 
 
 def _is_most(pixels: tf.Tensor, among: tf.Tensor) -> tf.Tensor:
-    return 2 * tf.math.count_nonzero(pixels & among) > tf.math.count_nonzero(among)
+    return 2 * tf.math.count_nonzero(pixels & among, dtype=tf.int32) > tf.math.count_nonzero(among, dtype=tf.int32)

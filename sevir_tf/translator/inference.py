@@ -1,8 +1,8 @@
 """Adapting and predicting as pure graph functions, shared by the Python API and the SavedModel.
 
 Frames reach an `Inference` as float32 tensors in stored units that have passed the gate, which pads them to whole
-tiling steps. Beside the images they hold `minutes`, of the shape (frames,), counted from the last support frame
-that the user gave. It is NaN for a query frame whose time is not known.
+tiling steps. Only `vil` may be uint8. Beside the images they hold `minutes`, of the shape (frames,), counted from the
+last support frame that the user gave. It is NaN for a query frame whose time is not known.
 """
 
 from abc import ABC, abstractmethod

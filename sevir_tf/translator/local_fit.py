@@ -1,70 +1,96 @@
-"""The recommended model's inner loop on a scene of any size, with the working memory of one frame of one tile."""
+"""Adapting the recommended model to a scene of any size, with the working memory of one tile."""
 
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from sevir_tf.data.channels import IMAGE_TYPES, is_infrared
-from sevir_tf.data.vil import has_radar
-from sevir_tf.methods.blending import Adaptation, Satellite, reference_estimates
-from sevir_tf.methods.filters import one_by_one, pool
+from sevir_tf.data.channels import PIXEL_KM, SATELLITE_TYPES, is_infrared
+from sevir_tf.methods.advection import Window, advect, reach_km, trace_back
+from sevir_tf.methods.blending import Adaptation
+from sevir_tf.methods.filters import one_by_one
+from sevir_tf.methods.memory import RECENT_FRAMES, REMEMBERED, Memory, SupportRadar, remember, restlessness
 from sevir_tf.methods.motion import latest_frames
-from sevir_tf.methods.parallax import find_parallax, parallax_sums
+from sevir_tf.methods.parallax import find_parallax, parallax_sums, shift
 from sevir_tf.methods.regions import cell_size
-from sevir_tf.methods.ridge import ridge_sums, solve_ridge
+from sevir_tf.methods.ridge import RADAR_UNIT, ridge_sums, solve_ridge
 from sevir_tf.methods.tiles import Tile, in_tiles
-from sevir_tf.translator.moved_radar import coarse_radar
+from sevir_tf.translator.extrapolation import CoarseRadar, measured
 from sevir_tf.translator.preprocessing import Stored
 
-MARGIN_KM = 96.0
-"""What lies further from a pixel than this has next to no bearing on it, through both networks."""
-
-_PARALLAX_FRAMES = 4
-"""The network must see them once more, after the parallax is known."""
+_MARGIN_KM = 64.0
+"""What lies further from a pixel than this has no bearing on it through the satellite network."""
+_FITTED_FRAMES = 3
+"""The fit takes at most this many frames, spread over the support. Those between them show much the same storms."""
 
 Features = Callable[[Stored], tuple[tf.Tensor, tf.Tensor]]
 """Returns the satellite network's output for some frames, and where they have infrared."""
 
 
-def fit_scene(features_of: Features, prior_strength: tf.Tensor, support: Stored) -> Adaptation:
+def adapt_to_scene(
+    features_of: Features,
+    prior_strength: tf.Tensor,
+    support: Stored,
+    radar: CoarseRadar,
+    velocity: tf.Tensor,
+    keeps_radar: bool,
+) -> Adaptation:
     """Do what `Blending.adapt` does for the crops of an episode, for each region of a whole scene."""
-    scene, cell = tf.shape(support["vil"])[1:3], cell_size(support["ir107"])
-    coverage = one_by_one(_coverage, support["ir069"], support["ir107"], support["vil"])
-    recent = latest_frames(coverage, _PARALLAX_FRAMES)
+    scene, cell, minutes = tf.shape(support["vil"])[1:3], cell_size(radar.codes), support["minutes"]
+    coverage = one_by_one(_coverage, support["ir069"], support["ir107"], radar.share)
+    recent = latest_frames(coverage, RECENT_FRAMES)
 
     def observe(tile: Tile, frame: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
-        images = {name: tile.cut(support[name], frame) for name in IMAGE_TYPES}
-        return *features_of({**images, "minutes": support["minutes"][frame][None]}), *coarse_radar(images["vil"])
+        images = {name: tile.cut(support[name], frame) for name in SATELLITE_TYPES}
+        features, seen = features_of({**images, "minutes": minutes[frame][None]})
+        return features, seen, tile.cut(radar.codes, frame) / RADAR_UNIT, tile.cut(radar.share, frame) * seen
 
-    def summed(sums: Callable[[Tile, tf.Tensor], tf.Tensor], frames: tf.Tensor) -> tf.Tensor:
-        def of_tile(tile: Tile) -> tf.Tensor:
-            each = tf.map_fn(
-                lambda frame: sums(tile, frame), frames, fn_output_signature=tf.float32, parallel_iterations=1
-            )
-            return tf.reduce_sum(each, 0)
+    def in_each(function: Callable[[Tile, tf.Tensor], Any], frames: tf.Tensor, dtypes: Any) -> Any:
+        """Return the sum of the function's first result over the frames, and its other results for each frame."""
 
-        return in_tiles(of_tile, scene, MARGIN_KM, tf.float32)
+        def of_tile(tile: Tile) -> Any:
+            sums, *images = one_by_one(lambda frame: function(tile, frame[0]), frames, dtypes=dtypes)
+            return tf.reduce_sum(sums, 0, keepdims=True), *images
 
-    def for_parallax(tile: Tile, frame: tf.Tensor) -> tf.Tensor:
-        features, seen, radar, valid = observe(tile, frame)
-        return parallax_sums(tf.nn.relu(features[..., :1]), radar, valid * seen, cell)
+        return in_tiles(of_tile, scene, _MARGIN_KM, dtypes)
 
-    def for_ridge(tile: Tile, frame: tf.Tensor) -> tf.Tensor:
-        features, seen, radar, valid = observe(tile, frame)
-        return ridge_sums(features, radar, valid * seen, support["minutes"][frame][None], tile.cut(parallax), cell)
+    def for_parallax(tile: Tile, frame: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        features, seen, observed, valid = observe(tile, frame)
+        return parallax_sums(tf.nn.relu(features[..., :1]), observed, valid, cell), features[..., :REMEMBERED], seen
 
-    def for_reference(tile: Tile) -> Any:
-        features, seen, _, _ = observe(tile, recent[-1])
-        return reference_estimates(features, seen, tf.nest.map_structure(tile.cut, fit))
+    def for_ridge(tile: Tile, frame: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        features, _, observed, valid = observe(tile, frame)
+        return (ridge_sums(features, observed, valid, minutes[frame][None], tile.cut(parallax), cell),)
 
-    parallax, correlation = find_parallax(summed(for_parallax, recent))
-    fit, _ = solve_ridge(summed(for_ridge, tf.range(tf.size(coverage))), parallax, correlation, prior_strength)
-    estimates, seen = in_tiles(for_reference, scene, MARGIN_KM, (tf.float32, tf.float32))
-    return Adaptation(fit, Satellite(estimates, seen, support["minutes"][recent[-1]][None], tf.zeros([1, 2])))
+    sums, features, seen = in_each(for_parallax, recent, (tf.float32,) * 3)
+    parallax, correlation = find_parallax(sums)
+    (sums,) = in_each(for_ridge, _spread_frames(coverage), (tf.float32,))
+    fit, _ = solve_ridge(sums, parallax, correlation, prior_strength)
+
+    displacement = trace_back(velocity, -minutes)
+    kept = 1.0 if keeps_radar else 0.0
+
+    def remember_tile(tile: Tile) -> Memory:
+        travelled, window = tile.cut(displacement), Window.of(tile.cut(seen), PIXEL_KM["ir107"])
+        codes, share = advect(tile.cut(radar.codes), kept * tile.cut(radar.share), travelled, window, window)
+        last, last_valid = (kept * each for each in measured(tile.cut(support["vil"], tf.size(minutes) - 1)))
+        moved = SupportRadar(codes / RADAR_UNIT, share, minutes, last / RADAR_UNIT, last_valid)
+        shifted, shifted_seen = (shift(tile.cut(each), tile.cut(parallax)) for each in (features, seen))
+        return remember(moved, recent, *advect(shifted, shifted_seen, tf.gather(travelled, recent), window, window))
+
+    with tf.control_dependencies(fit):  # So that the memory of the two parts does not add up.
+        memory = in_tiles(remember_tile, scene, reach_km(velocity, -minutes[0]), Memory(tf.float32, tf.float32))
+    return Adaptation(fit, memory, tf.zeros([1, 2]), restlessness(memory))
 
 
-def _coverage(ir069: tf.Tensor, ir107: tf.Tensor, vil: tf.Tensor) -> tf.Tensor:
+def _coverage(ir069: tf.Tensor, ir107: tf.Tensor, radar_share: tf.Tensor) -> tf.Tensor:
     """Count each frame's satellite pixels that have both infrared and radar."""
-    seen = tf.cast(is_infrared(ir069) & is_infrared(ir107), tf.float32)
-    return tf.reduce_sum(seen * pool(tf.cast(has_radar(vil), tf.float32), 2), [1, 2, 3])
+    return tf.reduce_sum(tf.cast(is_infrared(ir069) & is_infrared(ir107), tf.float32) * radar_share, [1, 2, 3])
+
+
+def _spread_frames(coverage: tf.Tensor) -> tf.Tensor:
+    """Return the indices of the frames to fit on: the first and last that are mostly whole, and some between them."""
+    usable = latest_frames(coverage, tf.size(coverage))
+    last = tf.size(usable) - 1
+    places = tf.linspace(0.0, tf.cast(last, tf.float32), tf.minimum(last + 1, _FITTED_FRAMES))
+    return tf.gather(usable, tf.cast(tf.round(places), tf.int32))

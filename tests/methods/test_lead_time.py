@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 from scipy.ndimage import gaussian_filter
 
-from sevir_tf.methods.lead_time import UNMATCHED_MINUTES, estimate_lead, follow_clouds
+from sevir_tf.methods.lead_time import UNMATCHED_MINUTES, coarsen_clouds, estimate_lead, follow_clouds
 
 SUPPORT = np.array([-15, -10, -5, 0], np.float32)
 
@@ -20,9 +20,8 @@ def clouds(minutes, pixels_per_frame, seed=0):
 
 @tf.function(autograph=False)
 def leads(support, query):
-    return estimate_lead(
-        follow_clouds(support, tf.ones_like(support), tf.constant(SUPPORT)), query, tf.ones_like(query)
-    )
+    support, query = (coarsen_clouds(each, tf.ones_like(each)) for each in (support, query))
+    return estimate_lead(follow_clouds(*support, tf.constant(SUPPORT)), *query)
 
 
 @pytest.mark.parametrize(("pixels_per_frame", "tolerance"), [(3, 0), (0, 5)], ids=["wind", "still air"])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, uniform_filter
 
-from sevir_tf.methods.filters import upsample
+from sevir_tf.methods.filters import local_mean, upsample
 from sevir_tf.methods.parallax import shift
 from sevir_tf.methods.ridge import adapted_estimates, fit_support
 from sevir_tf.networks.blending import FEATURES
@@ -31,7 +31,7 @@ def fit(features, radar, valid=None, strength=1e-5):
 
 
 def error_of(features, radar, fitted):
-    estimate = shift(adapted_estimates(tf.convert_to_tensor(features)[3:], fitted), fitted.parallax)[..., :1]
+    estimate = shift(adapted_estimates(tf.convert_to_tensor(features)[3:], fitted)[0], fitted.parallax)
     return tf.reduce_mean((estimate - radar[3:])[:, 4:-4, 4:-4] ** 2)
 
 
@@ -72,6 +72,13 @@ def test_the_gradient_through_the_solve_matches_finite_differences(features):
         tape.watch(distance)
         value = loss(distance)
     assert float(tape.gradient(value, distance)) == pytest.approx(float(loss(1e-7) - loss(-1e-7)) / 2e-7, rel=1e-5)
+
+
+def test_a_local_mean_leaves_out_what_is_missing(features):
+    images, valid = features[..., :1], (features[..., 1:2] > -0.5).astype(float)
+    sums, counts = (uniform_filter(each, 5, mode="constant", axes=(1, 2)) for each in (images * valid, valid))
+    mean = local_mean(tf.constant(images), tf.constant(valid), 5)
+    np.testing.assert_allclose(mean * counts, sums, atol=1e-9)
 
 
 def test_upsampling_is_bilinear(features):

@@ -27,7 +27,10 @@ def sample(network, count=3, height=16, width=32, dtype="float32"):
 def test_first_and_second_derivatives_match_finite_differences(name):
     network, rng = build(name, dtype="float64"), np.random.default_rng(1)
     inputs = tf.nest.map_structure(tf.constant, sample(network, dtype="float64"))
-    weights = read(network.named_weights())
+    # With biases of 0, a pixel whose channels are all off would sit on the next ReLU's kink.
+    weights = {
+        part: value + 0.01 if "/bias" in part else value for part, value in read(network.named_weights()).items()
+    }
     direction = {part: tf.constant(rng.normal(size=value.shape)) for part, value in weights.items()}
 
     def loss_and_gradient(weights):

@@ -23,7 +23,14 @@ from tests.released import inputs
 pytestmark = pytest.mark.slow
 
 STEPS = 90
-SETTINGS = TINY | {"n_support": 3, "meta_batch_size": 1, "lr": 5e-3, "max_steps": STEPS, "checkpoint_every": STEPS - 2}
+SETTINGS = TINY | {
+    "width": 4,
+    "n_support": 3,
+    "meta_batch_size": 1,
+    "lr": 5e-3,
+    "max_steps": STEPS,
+    "checkpoint_every": STEPS - 2,
+}
 
 
 @pytest.fixture(scope="module")
@@ -168,5 +175,5 @@ def test_stored_weights_keep_their_meaning(model):
     fixed = model.with_state({name: rng.normal(0, 0.1, model.stored.state[name].shape) for name in names})
     frames = inputs.event(0)
     prediction = fixed.adapt(rows(frames, [0, 1, 2])).predict(rows(frames, [3, 9]))
-    expected = [1.44, 36.19, 139.34, 122.33, 92.87, 3.52, 8.21, 10.95, 15.28, 154.84, 45.61, 136.31]
+    expected = [0, 23.71, 150.62, 114.59, 90.85, 0, 5.72, 0, 27.61, 144.38, 45.93, 119.29]
     np.testing.assert_allclose(prediction[:, 60::130, 95::150].ravel(), expected, atol=0.1)

@@ -7,7 +7,7 @@ from sevir_tf.system import outputs
 
 NOTE = "DEMO.txt"
 EVENTS = 50
-SMALL = {"width": 8, "lr": 3e-3, "meta_batch_size": 1, "max_steps": 300, "validate_every": 150}
+SMALL = {"width": 16, "lr": 3e-3, "meta_batch_size": 1, "max_steps": 300, "validate_every": 150}
 """For two cores."""
 
 
