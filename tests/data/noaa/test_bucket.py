@@ -19,6 +19,8 @@ def test_a_bucket_is_read_anonymously_by_the_folders_of_its_hours_and_days(tmp_p
             source.require_infrared([TIME])
         for path in (samples.write_scan(tmp_path, 9), samples.write_scan(tmp_path, 13)):
             buckets.put("east", f"ABI-L2-CMIPC/2024/130/08/{path.name}", path.read_bytes())
+        path = samples.write_flashes(tmp_path)
+        buckets.put("east", f"GLM-L2-LCFA/2024/130/08/{path.name}", path.read_bytes())
         path = samples.write_radar(tmp_path)
         buckets.put("radar", f"CONUS/VIL_00.50/20240509/{path.name}", path.read_bytes())
         source.refresh()
@@ -26,7 +28,7 @@ def test_a_bucket_is_read_anonymously_by_the_folders_of_its_hours_and_days(tmp_p
         reading = source.read(step := source.find(TIME))
         source.find(after(300))
 
-        assert reading.lacking == ("lght",)
+        assert len(reading.files) == 4
         assert np.unique(reading.scene["ir069"]) == -2315
         assert not any(request.signed for request in server.requests)
         queries = (parse_qs(urlsplit(request.url).query) for request in server.requests)
