@@ -10,14 +10,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from sevir_tf.data import sevir
 from sevir_tf.data.noaa.feed import Feed
-from sevir_tf.data.noaa.ingesting import SQUARE_KM, IngestedArchive, read_period, squares_of
 from sevir_tf.data.noaa.regions import region_grid
 from sevir_tf.data.sevir.archive import CATALOG_NAME, open_archive
+from sevir_tf.data.sevir.ingesting import SQUARE_KM, IngestedArchive, read_period, squares_of, whole_spans
 from sevir_tf.data.splits import split_events
 from sevir_tf.errors import UserError
-from sevir_tf.settings.feeds import STEP, IngestSettings
+from sevir_tf.settings.feeds import IngestSettings
 from sevir_tf.settings.recipe_files import PathLike
 from sevir_tf.system import outputs
 
@@ -69,7 +68,8 @@ def ingest(output: PathLike, **flags: Any) -> Ingested:
     folder.check()
     south, west, north, east = settings.region
     feed = Feed(settings, region_grid(south, west, north, east, multiple_km=SQUARE_KM))
-    times = _whole_spans(settings)
+    spans = whole_spans(settings.steps())
+    times = [time for span in spans for time in span]
     feed.require_infrared(times)
     feed.require_radar(times)
 
@@ -79,25 +79,11 @@ def ingest(output: PathLike, **flags: Any) -> Ingested:
             with outputs.writing(folder.note):
                 folder.note.write_text("Written by sevir-tf ingest.\n", encoding="utf-8")
         archive = IngestedArchive(settings.output, settings.radar_product if settings.mrms else None)
-        for first in tqdm(range(0, len(times), sevir.EVENT_FRAMES), "Ingesting", unit="span", disable=None):
-            written += _ingest_span(feed, archive, times[first : first + sevir.EVENT_FRAMES])
+        for span in tqdm(spans, "Ingesting", unit="span", disable=None):
+            written += _ingest_span(feed, archive, span)
     if not (settings.output / CATALOG_NAME).is_file():
         raise UserError(f"No infrared file of --goes {settings.goes} could be read. Download them again.")
     return Ingested(settings.output, written)
-
-
-def _whole_spans(settings: IngestSettings) -> list[datetime]:
-    """Return the steps that make up whole events."""
-    times = settings.steps()
-    whole = len(times) - len(times) % sevir.EVENT_FRAMES
-    if whole < len(times):
-        needed = f"--end {times[whole] + sevir.EVENT_SPAN - STEP:%Y-%m-%dT%H:%M}"
-        if not whole:
-            raise UserError(f"An event lasts four hours, and --end is {settings.end}. Give {needed} or later.")
-        logger.warning(
-            "The last %d steps are too few for an event, and are left out. They need %s.", len(times) - whole, needed
-        )
-    return times[:whole]
 
 
 def _ingest_span(feed: Feed, archive: IngestedArchive, times: list[datetime]) -> int:

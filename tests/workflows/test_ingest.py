@@ -7,8 +7,8 @@ import pytest
 
 import sevir_tf
 from sevir_tf.data import sevir
-from sevir_tf.data.noaa import ingesting
 from sevir_tf.data.noaa.regions import region_grid
+from sevir_tf.data.sevir import ingesting
 from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.data.sevir.lightning import count_flashes
 from sevir_tf.data.sevir.source import SevirSource

@@ -1,6 +1,7 @@
 """Cutting the steps of a feed into events of SEVIR's format, and adding them to an archive."""
 
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +26,10 @@ from sevir_tf.data.sevir.catalog import catalog_text, read_table
 from sevir_tf.data.sevir.event_file import write_event_file
 from sevir_tf.data.sevir.rows import COLUMNS, Cells, content_cells, place_cells
 from sevir_tf.errors import UserError
+from sevir_tf.settings.feeds import STEP
 from sevir_tf.system import outputs
+
+logger = logging.getLogger(__name__)
 
 SQUARE_KM = sevir.EVENT_METRES // 1000
 _OWN_COLUMNS = ("lat_0", "lon_0", "radar_product", "input_files")
@@ -61,6 +65,19 @@ class Period:
         flashes = self.flashes.copy()
         flashes[:, 3:] -= np.array([square.column_km, square.row_km]) // PIXEL_KM["lght"]
         yield "lght", flashes[((flashes[:, 3:] >= 0) & (flashes[:, 3:] < sevir.SIZES["lght"])).all(axis=1)]
+
+
+def whole_spans(times: list[datetime]) -> list[list[datetime]]:
+    """Cut consecutive steps into the spans of events, and leave out those that remain."""
+    whole = len(times) - len(times) % sevir.EVENT_FRAMES
+    if whole < len(times):
+        needed = f"--end {times[whole] + sevir.EVENT_SPAN - STEP:%Y-%m-%dT%H:%M}"
+        if not whole:
+            raise UserError(f"An event lasts four hours, and the last step is {times[-1]}. Give {needed} or later.")
+        logger.warning(
+            "The time from %s on is too short for an event, and is left out. It needs %s.", times[whole], needed
+        )
+    return [times[first : first + sevir.EVENT_FRAMES] for first in range(0, whole, sevir.EVENT_FRAMES)]
 
 
 def squares_of(grid: Grid, time: datetime) -> list[Square]:
@@ -111,8 +128,8 @@ class IngestedArchive:
             self._columns |= dict.fromkeys(table.columns)
             for row in table.to_dict("records"):
                 self._rows.setdefault(row["id"], []).append(row)
-            others = set(table.get("radar_product", ())) - {"", radar_product}
-            if radar_product and others:
+            products = {text.strip() for text in table.get("radar_product", ())} - {""}
+            if radar_product and (others := {text for text in products if text.lower() != radar_product.lower()}):
                 raise UserError(
                     f"--output {path} holds the radar product {min(others)}, and --radar_product is {radar_product}. "
                     "Their values differ, so choose another folder."
