@@ -4,7 +4,10 @@ from benchmarks.bench import Bench
 from benchmarks.data import large_catalog
 from benchmarks.measure import sevir_tf
 from benchmarks.tables import Results, Row
+from sevir_tf.data.sevir import EVENT_FRAMES
 from sevir_tf.data.sevir.archive import open_archive
+from sevir_tf.data.simulator.noaa import REGION
+from sevir_tf.data.simulator.writer import noaa_period
 
 
 def speed(bench: Bench) -> Results:
@@ -21,6 +24,12 @@ def speed(bench: Bench) -> Results:
     for events in bench.sized([3, 20], [3]):
         yield timed(f"{events} events", "simulate", num_events=events, suffix="")
         yield timed(f"{events} events from a folder", "fetch", source=bench.storms, num_events=events, suffix="")
+    for events in bench.sized([1, 3], [1]):
+        feed, (start, end) = bench.new_folder() / "feed", noaa_period(events)
+        sevir_tf("simulate", output=feed, format="noaa", num_events=events)
+        period = {"goes": feed / "goes", "mrms": feed / "mrms", "start": start.isoformat(), "end": end.isoformat()}
+        task = f"{events * EVENT_FRAMES} frames of one square, from a folder"
+        yield timed(task, "ingest", "--region", *REGION, suffix="", **period)
     for pairs in bench.sized([8, 128], [2]):
         flags = {"batch_size": pairs, "max_steps": 2, "logdir": bench.new_folder()} | bench.sized({}, {"width": 2})
         yield timed(f"2 steps of {pairs} pairs", "pretrain", **data, **flags)
