@@ -6,24 +6,27 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bench import Bench
-from benchmarks.measure import best_seconds, call
-from benchmarks.tables import Results
+from benchmarks.measure import call
+from benchmarks.tables import Goal, Results
 
 MAPS_KM = [(1104, 1712), (3500, 5400)]
 
 
 def speed(bench: Bench) -> Results:
-    for rows, columns in bench.sized(MAPS_KM, [(400, 400)]):
-        for support in bench.sized([3, 10], [2]):
-            done = call("maps.time_step", bench.recommended, bench.storms, rows, columns, support)
-            adapting, predicting = done.result
-            yield {
-                "Map, km": f"{columns:,} x {rows:,}",
-                "Support frames": support,
-                "Adapting, s": adapting,
-                "Predicting a frame, s": predicting,
-                "Peak GiB": done.peak_gib,
-            }
+    steps = []
+    for rows, columns in bench.sized(MAPS_KM, [(200, 200), (400, 400)]):
+        done = call("maps.time_step", bench.recommended, bench.storms, rows, columns, bench.sized(10, 2))
+        adapting, predicting = done.result
+        steps.append(adapting + predicting)
+        yield {
+            "Map, km": f"{columns:,} x {rows:,}",
+            "Adapting, s": adapting,
+            "Predicting a frame, s": predicting,
+            "Peak GiB": done.peak_gib,
+        }
+    yield Goal("A step of the large map: seconds", steps[1], "at most", 20)
+    yield Goal("A step of the large map: GiB", done.peak_gib, "at most", 4)
+    yield Goal("A step of the large map: times that of a tenth", steps[1] / steps[0], "at most", 11)
 
 
 def time_step(path: str, storms: str, rows: int, columns: int, support: int) -> list[float]:
@@ -42,7 +45,13 @@ def time_step(path: str, storms: str, rows: int, columns: int, support: int) -> 
             images = images.take(range(km // PIXEL_KM[name]), axis, mode="wrap")
         frames[name] = images
     now = {name: values[-1:] for name, values in frames.items()}
-    model.adapt(scene)  # One graph serves every size, so this warms it.
-    start = time.perf_counter()
-    adapted = model.adapt(frames)
-    return [time.perf_counter() - start, best_seconds(lambda: adapted.predict(now), repeats=1)]
+
+    def step() -> list[float]:
+        start = time.perf_counter()
+        adapted = model.adapt(frames)
+        middle = time.perf_counter()
+        adapted.predict(now)
+        return [middle - start, time.perf_counter() - middle]
+
+    step()  # The first one traces the graphs, and touches fresh memory.
+    return step()

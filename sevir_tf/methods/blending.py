@@ -11,7 +11,7 @@ from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.methods.advection import Window, advect
 from sevir_tf.methods.batches import Frames
 from sevir_tf.methods.filters import blur_valid, join_channels, split_channels, upsample
-from sevir_tf.methods.memory import REMEMBERED, Memory, SupportRadar, recall, remember, restlessness
+from sevir_tf.methods.memory import REMEMBERED, Memory, Recalled, SupportRadar, recall, remember, restlessness
 from sevir_tf.methods.objectives import GENERATOR, ByNetwork, Objective, Outcome, PixelLoss
 from sevir_tf.methods.parallax import shift
 from sevir_tf.methods.regions import at_pixels
@@ -49,13 +49,11 @@ class Adaptation(NamedTuple):
 
     fit: Fit
     memory: Memory
-    corner: tf.Tensor
-    """The (1, 2) km from the scene's corner to that of the memory."""
     restlessness: tf.Tensor
 
     @classmethod
     def none(cls) -> "Adaptation":
-        return cls(Fit.prior(), Memory.empty(), tf.zeros([1, 2]), tf.zeros([1, 1, 1, 1]))
+        return cls(Fit.prior(), Memory.empty(), tf.zeros([1, 1, 1, 1]))
 
 
 class Outage(NamedTuple):
@@ -85,7 +83,11 @@ class Blending(Objective):
 
     def __call__(self, weights: ByNetwork, batch: Outage, statistics: ByNetwork) -> Outcome:
         adaptation, own_error = self.adapt(weights[GENERATOR], batch)
-        prediction = self.predict(weights[GENERATOR], adaptation, batch.query, batch.query_displacement)
+        target = Window.of(batch.query.images, _SATELLITE_KM, batch.query.corners)
+        moved = recall(
+            adaptation.memory, batch.support.corners[-1:], batch.query_displacement, batch.query.minutes, target
+        )
+        prediction = self.predict(weights[GENERATOR], adaptation.fit, adaptation.restlessness, batch.query, moved)
         query_loss = self._pixel_loss(prediction, Frames(batch.query.images, *batch.query_radar))
         return Outcome({GENERATOR: query_loss + batch.faithfulness * own_error}, {}, {"query_loss": query_loss})
 
@@ -100,29 +102,24 @@ class Blending(Objective):
         remembered, seen = (shift(each[-count:], fit.parallax) for each in (features[..., :REMEMBERED], support.valid))
         moved = advect(remembered, seen, episode.recent_displacement, source, target)
         memory = remember(episode.moved_radar, tf.range(features.shape[0])[-count:], *moved)
-        return Adaptation(fit, memory, corner, restlessness(memory)), own_error
+        return Adaptation(fit, memory, restlessness(memory)), own_error
 
     def features(self, weights: Tensors, images: tf.Tensor) -> tf.Tensor:
         """Return the satellite network's output for its (N, H, W, C) input."""
         return self._network.satellite.apply(weights, images)
 
-    def predict(self, weights: Tensors, adaptation: Adaptation, query: Satellite, displacement: tf.Tensor) -> tf.Tensor:
-        """Return the (N, 2H, 2W, 1) radar at 1 km. Values below 0 stand for clear air.
-
-        `displacement` says how far the air has come since the last support frame, as `trace_back` returns it.
-        """
-        fit, features = adaptation.fit, self.features(weights, query.images)
+    def predict(self, weights: Tensors, fit: Fit, restless: tf.Tensor, query: Satellite, moved: Recalled) -> tf.Tensor:
+        """Return the (N, 2H, 2W, 1) radar at 1 km. Values below 0 stand for clear air."""
+        features = self.features(weights, query.images)
         from_satellite = [query.valid, *adapted_estimates(features, fit), *split_channels(features)[:REMEMBERED]]
         seen, estimate, cores, *own = split_channels(shift(join_channels(from_satellite), fit.parallax))
         seen = tf.stop_gradient(seen)
-        target = Window.of(features, _SATELLITE_KM, query.corners)
-        moved = recall(adaptation.memory, adaptation.corner, displacement, query.minutes, target)
 
         live = moved.known * tf.nn.relu(1 - moved.age / _LIVE_MINUTES)
         near, far, near_share, far_share = _spread_error(tf.stop_gradient(moved.radar - estimate), live)
         difference = (moved.radar - estimate - near) * moved.known
         correlation, unexplained, evidence, restless = (
-            at_pixels(each, seen) for each in (fit.correlation, fit.unexplained, fit.evidence, adaptation.restlessness)
+            at_pixels(each, seen) for each in (fit.correlation, fit.unexplained, fit.evidence, restless)
         )
         clues = [estimate, cores, *own[TARGETS:], seen, moved.seen * seen]
         clues += [tf.ones_like(seen) * each for each in (2 * correlation, 2 * tf.sqrt(unexplained), evidence)]

@@ -70,6 +70,13 @@ class Recalled(NamedTuple):
     before: Sequence[tf.Tensor]
     """Their mean over the recent frames before the last."""
 
+    @classmethod
+    def nothing(cls, minutes: tf.Tensor, target: Window) -> "Recalled":
+        """Return what `recall` makes of an empty memory, without its work."""
+        zeros, detail = (tf.zeros([tf.size(minutes), *tf.unstack(each * target.size, 2), 1]) for each in (1, 2))
+        age, features = zeros + minutes[:, None, None, None], [zeros] * REMEMBERED
+        return cls(zeros, detail, zeros, age, zeros, zeros, zeros, features, features)
+
 
 def remember(support: SupportRadar, recent: tf.Tensor, features: tf.Tensor, seen: tf.Tensor) -> Memory:
     """Summarise the support frames.

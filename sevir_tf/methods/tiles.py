@@ -30,6 +30,10 @@ class Tile(NamedTuple):
         """Return this tile as a part of `outer`, taken as a scene of its own."""
         return Tile(self.start - outer.start, self.stop - outer.start, outer.stop - outer.start)
 
+    def corner_from(self, other: "Tile") -> tf.Tensor:
+        """Return the (1, 2) km from the corner of `other` to that of this tile."""
+        return tf.cast(self.start - other.start, tf.float32)[None]
+
     def cut(self, images: tf.Tensor, frame: tf.Tensor | None = None) -> tf.Tensor:
         """Return the part of `images`, or of one `frame` of them, that covers this tile.
 
@@ -56,26 +60,45 @@ def in_tiles(function: Callable[[Tile], Any], scene: tf.Tensor, margin_km: tf.Te
     sides = STEP_KM * -(-scene // (counts * STEP_KM))
     counts = -(-scene // sides)
 
-    def compute(number: tf.Tensor) -> Any:
+    shapes: list[list[int | None]] = []
+
+    def add_tile(number: tf.Tensor, *wholes: tf.Tensor) -> tuple[tf.Tensor, ...]:
         start = tf.stack([number // counts[1], number % counts[1]]) * sides
         tile = Tile(start, tf.minimum(start + sides, scene), scene)
         wide = tile.widened(margin_km)
-
-        def to_full_size(images: tf.Tensor) -> tf.Tensor:
-            core = tile.within(wide).cut(images)
-            size = tf.shape(core)[1:3]
-            lacking = size * sides // (tile.stop - start) - size
-            return tf.pad(core, [[0, 0], [0, lacking[0]], [0, lacking[1]], [0, 0]])
-
-        return tf.nest.map_structure(to_full_size, function(wide))
-
-    def join(tiles: tf.Tensor) -> tf.Tensor:
-        _, frames, height, width, channels = tf.unstack(tf.shape(tiles), 5)
-        grid = tf.transpose(tf.reshape(tiles, [counts[0], counts[1], frames, height, -1]), [2, 0, 3, 1, 4])
-        joined = tf.reshape(grid, [frames, counts[0] * height, counts[1] * width, channels])
-        whole = Tile(tf.zeros_like(scene), scene, counts * sides).cut(joined)
-        return tf.ensure_shape(whole, [tiles.shape[1], None, None, tiles.shape[4]])
+        parts = [tile.within(wide).cut(images) for images in tf.nest.flatten(function(wide))]
+        shapes[:] = [[part.shape[0], None, None, part.shape[3]] for part in parts]
+        return number + 1, *(_paste(whole, part, tile) for whole, part in zip(wholes, parts, strict=True))
 
     # Two tiles at a time keep the cores busy through the operations that cannot be divided among them.
-    numbers = tf.range(tf.reduce_prod(counts))
-    return tf.nest.map_structure(join, tf.map_fn(compute, numbers, fn_output_signature=dtypes, parallel_iterations=2))
+    nothing = [tf.zeros([0, 0, 0, 0], dtype) for dtype in tf.nest.flatten(dtypes)]
+    _, *wholes = tf.while_loop(
+        lambda number, *_: number < tf.reduce_prod(counts),
+        add_tile,
+        (0, *nothing),
+        (tf.TensorShape([]), *[tf.TensorShape([None] * 4)] * len(nothing)),
+        parallel_iterations=2,
+    )
+    return tf.nest.pack_sequence_as(dtypes, [tf.ensure_shape(*pair) for pair in zip(wholes, shapes, strict=True)])
+
+
+def _paste(whole: tf.Tensor, part: tf.Tensor, tile: Tile) -> tf.Tensor:
+    """Write a tile's `part` into the images of the `whole` scene, which are empty before the first tile.
+
+    TensorFlow does this in place, whereas joining the tiles at the end would hold a large map three times.
+    """
+    frames, height, width, channels = tf.unstack(tf.shape(part), 4)
+    pixels, km = tf.stack([height, width]), tile.stop - tile.start
+    size, corner = pixels * tile.scene // km, pixels * tile.start // km
+
+    def paste() -> tf.Tensor:
+        # The unit of writing is a piece of one row that is a step long, or a single pixel if those are longer.
+        length = tf.maximum(width * STEP_KM // km[1], 1)
+        rows = tf.range(frames)[:, None, None] * size[0] + corner[0] + tf.range(height)[:, None]
+        pieces = (rows * size[1] + corner[1]) // length + tf.range(width // length)
+        shape = [frames, size[0], size[1], channels]
+        so_far = tf.cond(tf.size(whole) > 0, lambda: whole, lambda: tf.zeros(shape, part.dtype))
+        target, updates = (tf.reshape(each, [-1, length * channels]) for each in (so_far, part))
+        return tf.reshape(tf.tensor_scatter_nd_update(target, tf.reshape(pieces, [-1, 1]), updates), shape)
+
+    return tf.cond(tf.reduce_all(km == tile.scene), lambda: part, paste)

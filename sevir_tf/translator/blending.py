@@ -10,7 +10,7 @@ from sevir_tf.methods.advection import CELL_KM, Window, advect, reach_km, trace_
 from sevir_tf.methods.blending import Adaptation, Outage, Satellite, prior_strength
 from sevir_tf.methods.filters import join_channels, local_mean, one_by_one
 from sevir_tf.methods.lead_time import UNMATCHED_MINUTES, Clouds, coarsen_clouds, estimate_lead, follow_clouds
-from sevir_tf.methods.memory import RECENT_FRAMES, Memory, SupportRadar
+from sevir_tf.methods.memory import RECENT_FRAMES, Memory, Recalled, SupportRadar, recall, restlessness
 from sevir_tf.methods.objectives import GENERATOR
 from sevir_tf.methods.ridge import RADAR_UNIT, Fit
 from sevir_tf.methods.tiles import Tile, in_tiles
@@ -21,7 +21,8 @@ from sevir_tf.settings.model import ModelConfig
 from sevir_tf.translator import regime
 from sevir_tf.translator.extrapolation import coarsen, echo_motion, measured
 from sevir_tf.translator.inference import Inference
-from sevir_tf.translator.local_fit import adapt_to_scene
+from sevir_tf.translator.local_fit import fit_scene
+from sevir_tf.translator.local_memory import remember_scene
 from sevir_tf.translator.preprocessing import Preprocessing, Stored
 
 _MARGIN_KM = 96.0
@@ -66,19 +67,18 @@ class BlendingInference(Inference):
         return self._predict_graph(parameters, frames)
 
     def _adapt(self, weights: Tensors, support: Stored) -> tuple[Adaptation, tf.Tensor, Clouds]:
-        # The three parts run one after another, so that their memory does not add up.
+        # The parts run one after another, so that their memory does not add up.
         minutes = support["minutes"]
         ir107, valid = one_by_one(self._infrared, support["ir069"], support["ir107"], dtypes=(tf.float32, tf.float32))
         clouds = follow_clouds(ir107, valid, minutes)
         with tf.control_dependencies(clouds):
-            radar = coarsen(support["vil"])
-        velocity = echo_motion(radar, minutes)
+            velocity = echo_motion(support["vil"], minutes)
         features = functools.partial(self._features_graph, weights)
         with tf.control_dependencies([velocity]):
-            adaptation = adapt_to_scene(
-                features, prior_strength(weights), support, radar, velocity, self._config.last_radar
-            )
-        return adaptation, velocity, clouds
+            fit, recent = fit_scene(features, prior_strength(weights), support)
+        with tf.control_dependencies(fit):
+            memory = remember_scene(support["vil"], minutes, velocity, recent, fit.parallax, self._config.last_radar)
+        return Adaptation(fit, memory, restlessness(memory)), velocity, clouds
 
     def _features(self, weights: Tensors, frames: Stored) -> tuple[tf.Tensor, tf.Tensor]:
         satellite = satellite_input(self._config, frames)
@@ -89,28 +89,33 @@ class BlendingInference(Inference):
         return coarsen_clouds(z_scores, tf.cast(has_ir107 & is_infrared(ir069), tf.float32))
 
     def _predict(self, parameters: Parameters, frames: Stored) -> tf.Tensor:
-        weights, adaptation, velocity, clouds = parameters
+        weights, (fit, memory, restless), velocity, clouds = parameters
+        is_adapted = tf.size(clouds.texture) > 1
         given, untimed = frames["minutes"], tf.math.is_nan(frames["minutes"])
         leads = tf.cond(
-            tf.reduce_any(untimed) & (tf.size(clouds.texture) > 1),
+            tf.reduce_any(untimed) & is_adapted,
             lambda: estimate_lead(clouds, *self._infrared(frames["ir069"], frames["ir107"])),
             lambda: tf.fill(tf.shape(given), UNMATCHED_MINUTES),
         )
         minutes = tf.where(untimed, leads, given)
-        displacement, reach = trace_back(velocity, minutes), reach_km(velocity, tf.reduce_max(minutes))
+        displacement = tf.cond(
+            is_adapted, lambda: trace_back(velocity, minutes), lambda: tf.zeros([tf.size(minutes), 1, 1, 2])
+        )
+        reach = reach_km(velocity, tf.reduce_max(minutes))
 
         def of_tile(tile: Tile) -> tf.Tensor:
-            # What is remembered comes from upwind, so it is cut with a wider margin.
-            upwind = tile.widened(reach)
-            part = Adaptation(
-                Fit(*map(tile.cut, adaptation.fit)),
-                Memory(*map(upwind.cut, adaptation.memory)),
-                tf.cast(upwind.start - tile.start, tf.float32)[None],
-                tile.cut(adaptation.restlessness),
-            )
             images = {name: tile.cut(frames[name]) for name in SATELLITE_TYPES}
             satellite = satellite_input(self._config, {**images, "minutes": minutes})
-            return RADAR_UNIT * self._model.predict(weights, part, satellite, tile.cut(displacement))
+            target = Window.of(satellite.images, PIXEL_KM["ir107"])
+
+            def from_upwind() -> Recalled:
+                upwind = tile.widened(reach)
+                part = Memory(*map(upwind.cut, memory))
+                return recall(part, upwind.corner_from(tile), tile.cut(displacement), minutes, target)
+
+            moved = tf.cond(is_adapted, from_upwind, lambda: Recalled.nothing(minutes, target))
+            local = Fit(*map(tile.cut, fit))
+            return RADAR_UNIT * self._model.predict(weights, local, tile.cut(restless), satellite, moved)
 
         return in_tiles(of_tile, PIXEL_KM["ir107"] * tf.shape(frames["ir107"])[1:3], _MARGIN_KM, tf.float32)
 
@@ -136,8 +141,8 @@ def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | No
 def prepare_outage(config: ModelConfig, crop: int | None, drawn: dict[str, Stored]) -> Outage:
     """Crop an episode of `draw_outage`. Motion is taken from whole frames, as it is when the model is used."""
     support, query, choices = drawn["support"], drawn["query"], drawn["choices"]
-    radar, minutes = coarsen(support["vil"]), support["minutes"]
-    velocity = echo_motion(radar, minutes)
+    minutes, (radar, radar_share) = support["minutes"], coarsen(support["vil"])
+    velocity = echo_motion(support["vil"], minutes)
     scene_km = support["vil"].shape[1]
     crop_km = crop * PIXEL_KM["ir107"] if crop else scene_km
 
@@ -146,22 +151,22 @@ def prepare_outage(config: ModelConfig, crop: int | None, drawn: dict[str, Store
     drift = tf.gather_nd(velocity[0], tf.cast(start / CELL_KM, tf.int32))
     recent = minutes[-RECENT_FRAMES:]
     centres = tf.concat([choices["centres"][:-RECENT_FRAMES], start + recent[:, None] * drift], 0)
-    has_radar = tf.sign(tf.reduce_max(radar.share, [1, 2, 3], keepdims=True))
+    has_radar = tf.sign(tf.reduce_max(radar_share, [1, 2, 3], keepdims=True))
     support, corners = _crop(support, centres, crop_km)
     query, query_corners = _crop(query, start + query["minutes"][:, None] * drift, crop_km)
 
     earlier = satellite_input(config, support, corners)
     displacement, kept = trace_back(velocity, -minutes), 1.0 if config.last_radar else 0.0
     whole, last_crop = (
-        Window.of(radar.codes, PIXEL_KM["ir107"]),
+        Window.of(radar, PIXEL_KM["ir107"]),
         Window.of(earlier.valid, PIXEL_KM["ir107"], corners[-1:]),
     )
-    moved, share = advect(radar.codes, kept * radar.share, displacement, whole, last_crop)
+    moved, share = advect(radar, kept * radar_share, displacement, whole, last_crop)
     last, last_valid = (kept * each for each in measured(support["vil"][-1:]))
-    cropped, (codes, valid) = coarsen(support["vil"]), measured(query["vil"])
+    (cropped, cropped_share), (codes, valid) = coarsen(support["vil"]), measured(query["vil"])
     return Outage(
         earlier._replace(valid=earlier.valid * has_radar),
-        (cropped.codes / RADAR_UNIT, cropped.share),
+        (cropped / RADAR_UNIT, cropped_share),
         SupportRadar(moved / RADAR_UNIT, share, minutes, last / RADAR_UNIT, last_valid),
         displacement[-RECENT_FRAMES:],
         satellite_input(config, query, query_corners),

@@ -27,31 +27,22 @@ class LatestRadar(NamedTuple):
     """The minutes since it was made."""
 
 
-class CoarseRadar(NamedTuple):
-    """Radar frames in pixels of 2 km."""
-
-    codes: tf.Tensor
-    share: tf.Tensor
-    """How much of each pixel is measured."""
+def coarsen(vil: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return (N, H, W, 1) VIL codes in pixels of 2 km, and the share of each pixel that is measured."""
+    return pool_valid(*measured(vil), _MOTION_KM)
 
 
-def coarsen(vil: tf.Tensor) -> CoarseRadar:
-    """Average (S, H, W, 1) VIL codes at 1 km, which may be missing anywhere."""
+def echo_motion(vil: tf.Tensor, minutes: tf.Tensor) -> tf.Tensor:
+    """Return the velocity of the echoes in (S, H, W, 1) VIL codes at (S,) increasing `minutes`."""
+    chosen = latest_frames(_coverage(vil), MOTION_FRAMES)
     excess = tf.shape(vil)[1:3] % _MOTION_KM
+    padding = [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]]
 
-    def of_frame(frame: tf.Tensor) -> CoarseRadar:
-        even = tf.pad(frame, [[0, 0], [0, excess[0]], [0, excess[1]], [0, 0]], constant_values=MISSING_VIL)
-        return CoarseRadar(*pool_valid(*measured(even), _MOTION_KM))
+    def coarse(frame: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return coarsen(tf.pad(vil[frame[0]][None], padding, constant_values=MISSING_VIL))
 
-    coarse: CoarseRadar = one_by_one(of_frame, vil, dtypes=CoarseRadar(tf.float32, tf.float32))
-    return coarse
-
-
-def echo_motion(radar: CoarseRadar, minutes: tf.Tensor) -> tf.Tensor:
-    """Return the velocity of the echoes in frames at (S,) increasing `minutes`."""
-    chosen = latest_frames(tf.reduce_sum(radar.share, [1, 2, 3]), MOTION_FRAMES)
-    codes, share, minutes = (tf.gather(each, chosen) for each in (*radar, minutes))
-    return estimate_motion(codes, share, minutes, _MOTION_KM, _NOISE_CODES)
+    codes, share = one_by_one(coarse, chosen, dtypes=(tf.float32, tf.float32))
+    return estimate_motion(codes, share, tf.gather(minutes, chosen), _MOTION_KM, _NOISE_CODES)
 
 
 def latest_radar(vil: tf.Tensor, minutes: tf.Tensor, velocity: tf.Tensor) -> LatestRadar:
@@ -104,7 +95,7 @@ def _coverage(vil: tf.Tensor) -> tf.Tensor:
 
 
 def _move_latest_radar(vil: tf.Tensor, minutes: tf.Tensor, leads: tf.Tensor) -> tf.Tensor:
-    velocity = echo_motion(coarsen(vil), minutes)
+    velocity = echo_motion(vil, minutes)
     latest = latest_radar(vil, minutes, velocity)
     window = Window.of(vil, PIXEL_KM["vil"])
 

@@ -1,21 +1,20 @@
-"""Adapting the recommended model to a scene of any size, with the working memory of one tile."""
+"""The recommended model's inner loop on a scene of any size, with the working memory of one frame of one tile."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from sevir_tf.data.channels import PIXEL_KM, SATELLITE_TYPES, is_infrared
-from sevir_tf.methods.advection import Window, advect, reach_km, trace_back
-from sevir_tf.methods.blending import Adaptation
+from sevir_tf.data.channels import SATELLITE_TYPES, is_infrared
+from sevir_tf.data.vil import has_radar
 from sevir_tf.methods.filters import one_by_one
-from sevir_tf.methods.memory import RECENT_FRAMES, REMEMBERED, Memory, SupportRadar, remember, restlessness
+from sevir_tf.methods.memory import RECENT_FRAMES, REMEMBERED
 from sevir_tf.methods.motion import latest_frames
-from sevir_tf.methods.parallax import find_parallax, parallax_sums, shift
+from sevir_tf.methods.parallax import find_parallax, parallax_sums
 from sevir_tf.methods.regions import cell_size
-from sevir_tf.methods.ridge import RADAR_UNIT, ridge_sums, solve_ridge
+from sevir_tf.methods.ridge import RADAR_UNIT, Fit, ridge_sums, solve_ridge
 from sevir_tf.methods.tiles import Tile, in_tiles
-from sevir_tf.translator.extrapolation import CoarseRadar, measured
+from sevir_tf.translator.extrapolation import coarsen
 from sevir_tf.translator.preprocessing import Stored
 
 _MARGIN_KM = 64.0
@@ -27,23 +26,26 @@ Features = Callable[[Stored], tuple[tf.Tensor, tf.Tensor]]
 """Returns the satellite network's output for some frames, and where they have infrared."""
 
 
-def adapt_to_scene(
-    features_of: Features,
-    prior_strength: tf.Tensor,
-    support: Stored,
-    radar: CoarseRadar,
-    velocity: tf.Tensor,
-    keeps_radar: bool,
-) -> Adaptation:
-    """Do what `Blending.adapt` does for the crops of an episode, for each region of a whole scene."""
-    scene, cell, minutes = tf.shape(support["vil"])[1:3], cell_size(radar.codes), support["minutes"]
-    coverage = one_by_one(_coverage, support["ir069"], support["ir107"], radar.share)
+class RecentSatellite(NamedTuple):
+    """What the satellite network made of the latest support frames, before the parallax is taken out."""
+
+    frames: tf.Tensor
+    """Their (K,) indices among the support frames."""
+    features: tf.Tensor
+    seen: tf.Tensor
+
+
+def fit_scene(features_of: Features, prior_strength: tf.Tensor, support: Stored) -> tuple[Fit, RecentSatellite]:
+    """Do what `fit_support` does for the crops of an episode, for each region of a whole scene."""
+    scene, cell, minutes = tf.shape(support["vil"])[1:3], cell_size(support["ir107"]), support["minutes"]
+    coverage = one_by_one(_coverage, support["ir069"], support["ir107"], support["vil"])
     recent = latest_frames(coverage, RECENT_FRAMES)
 
     def observe(tile: Tile, frame: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
         images = {name: tile.cut(support[name], frame) for name in SATELLITE_TYPES}
         features, seen = features_of({**images, "minutes": minutes[frame][None]})
-        return features, seen, tile.cut(radar.codes, frame) / RADAR_UNIT, tile.cut(radar.share, frame) * seen
+        codes, share = coarsen(tile.cut(support["vil"], frame))
+        return features, seen, codes / RADAR_UNIT, share * seen
 
     def in_each(function: Callable[[Tile, tf.Tensor], Any], frames: tf.Tensor, dtypes: Any) -> Any:
         """Return the sum of the function's first result over the frames, and its other results for each frame."""
@@ -67,25 +69,13 @@ def adapt_to_scene(
     (sums,) = in_each(for_ridge, _spread_frames(coverage), (tf.float32,))
     fit, _ = solve_ridge(sums, parallax, correlation, prior_strength)
 
-    displacement = trace_back(velocity, -minutes)
-    kept = 1.0 if keeps_radar else 0.0
-
-    def remember_tile(tile: Tile) -> Memory:
-        travelled, window = tile.cut(displacement), Window.of(tile.cut(seen), PIXEL_KM["ir107"])
-        codes, share = advect(tile.cut(radar.codes), kept * tile.cut(radar.share), travelled, window, window)
-        last, last_valid = (kept * each for each in measured(tile.cut(support["vil"], tf.size(minutes) - 1)))
-        moved = SupportRadar(codes / RADAR_UNIT, share, minutes, last / RADAR_UNIT, last_valid)
-        shifted, shifted_seen = (shift(tile.cut(each), tile.cut(parallax)) for each in (features, seen))
-        return remember(moved, recent, *advect(shifted, shifted_seen, tf.gather(travelled, recent), window, window))
-
-    with tf.control_dependencies(fit):  # So that the memory of the two parts does not add up.
-        memory = in_tiles(remember_tile, scene, reach_km(velocity, -minutes[0]), Memory(tf.float32, tf.float32))
-    return Adaptation(fit, memory, tf.zeros([1, 2]), restlessness(memory))
+    return fit, RecentSatellite(recent, features, seen)
 
 
-def _coverage(ir069: tf.Tensor, ir107: tf.Tensor, radar_share: tf.Tensor) -> tf.Tensor:
+def _coverage(ir069: tf.Tensor, ir107: tf.Tensor, vil: tf.Tensor) -> tf.Tensor:
     """Count each frame's satellite pixels that have both infrared and radar."""
-    return tf.reduce_sum(tf.cast(is_infrared(ir069) & is_infrared(ir107), tf.float32) * radar_share, [1, 2, 3])
+    has_both = is_infrared(ir069) & is_infrared(ir107) & has_radar(vil[:, ::2, ::2])
+    return tf.math.count_nonzero(has_both, [1, 2, 3], dtype=tf.float32)
 
 
 def _spread_frames(coverage: tf.Tensor) -> tf.Tensor:

@@ -30,7 +30,7 @@ _LARGE_MAP_PIXELS = 1_000_000
 """From this many infrared pixels on, the work takes long enough to show its progress."""
 _in_one_call = tf.function(autograph=False, reduce_retracing=True)
 """A decorator. Run one by one from Python, the gate's small operations would take a tenth of a prediction."""
-_with_radar, _finish = map(_in_one_call, (gate.frames_with_radar, gate.finish))
+_wrong_unit, _with_radar = map(_in_one_call, (gate.wrong_unit, gate.frames_with_radar))
 
 
 class Translator:
@@ -99,12 +99,12 @@ class Translator:
             )
         vil = np.empty((given.frame_count, 2 * height, 2 * width, 1), np.float32)
         batch_size = int(frames_at_once([height, width], min(batch_size, max(len(vil), 1))))
+        size = tf.constant([height, width])
         for start in tqdm(range(0, len(vil), batch_size), "Predicting", disable=height * width <= _LARGE_MAP_PIXELS):
             rows = slice(start, start + batch_size)
-            images = _as_tensors({name: images[rows] for name, images in given.images.items()})
-            batch = _admit(images)
+            batch = _admit({name: images[rows] for name, images in given.images.items()})
             codes = self._inference.predict(self._parameters, {**batch, "minutes": tf.constant(minutes[rows])})
-            vil[rows], diverged = _finish(codes, images)
+            vil[rows], diverged = _finish(codes, batch, size)
             if diverged:
                 raise DivergedError(gate.DIVERGED)
         if given.labelled is None:
@@ -127,7 +127,7 @@ class Translator:
             last_time, minutes = None, consecutive_minutes(given.frame_count)
         else:
             last_time, minutes = given.utc[-1], tf.constant((given.utc - given.utc[-1]) / _MINUTE, tf.float32)
-        usable = _with_radar({**_admit(_as_tensors(given.images)), "minutes": minutes})
+        usable = _with_radar({**_admit(given.images), "minutes": minutes})
         if not len(usable["vil"]):
             return self
         if given.images["ir107"][0].size > _LARGE_MAP_PIXELS:
@@ -159,24 +159,24 @@ class Translator:
         return np.where(minutes >= 0, minutes, np.nan).astype(np.float32)
 
 
-def _as_tensors(images: Arrays) -> Stored:
-    """Radar that came as bytes stays so, since as float32 it would be most of a large map's memory."""
-    stay = {"vil"} if "vil" in images and images["vil"].dtype == np.uint8 else set()
-    return {
-        name: tf.constant(array if name in stay else array.astype(np.float32, copy=False))
-        for name, array in images.items()
-    }
-
-
-def _admit(images: Stored) -> Stored:
-    frames, problem = _pad_and_check(images)
-    if problem.numpy():
-        raise UserError(problem.numpy().decode())
+def _admit(images: Arrays) -> Stored:
+    """Convert one image type at a time, and SEVIR's integers only in the graph, to spare a large map copies."""
+    size, frames = tf.constant(images["ir107"].shape[1:3]), {}
+    for name, array in images.items():
+        given = array if array.dtype in (np.uint8, np.int16) else array.astype(np.float32, copy=False)
+        frames[name] = _padded(tf.constant(given), name, size)
+    if problem := _wrong_unit(frames).numpy():
+        raise UserError(problem.decode())
     return frames
 
 
 @_in_one_call
-def _pad_and_check(images: Stored) -> tuple[Stored, tf.Tensor]:
-    size = tf.shape(images["ir107"])[1:3]
-    frames = {name: gate.padded(each, name, size) for name, each in images.items()}
-    return frames, gate.wrong_unit(frames)
+def _padded(images: tf.Tensor, name: str, size: tf.Tensor) -> tf.Tensor:
+    # As float32, the radar would be most of a large map's memory.
+    stays = name == "vil" and images.dtype == tf.uint8
+    return gate.padded(images if stays else tf.cast(images, tf.float32), name, size)
+
+
+@_in_one_call
+def _finish(codes: tf.Tensor, padded: Stored, size: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    return gate.finish(codes, {name: padded[name][:, : size[0], : size[1]] for name in ("ir069", "ir107")})
