@@ -11,7 +11,7 @@ import time
 import traceback
 from pathlib import Path
 
-from benchmarks import commands, data, evaluation, inference, maps, motion, training
+from benchmarks import commands, data, evaluation, inference, live, maps, motion, training
 from benchmarks.bench import Bench
 from benchmarks.tables import Goal, Table
 
@@ -24,6 +24,7 @@ PARTS = {
     "regimes": training.regimes,
     "start": training.start,
     "maps": maps.speed,
+    "live": live.speed,
     "commands": commands.speed,
     "memory": training.memory,
     "small_regimes": training.small_regimes,
