@@ -18,16 +18,25 @@ DROP = "drop"
 
 
 @contextmanager
+def no_real_account():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
+@contextmanager
 def serve(*buckets):
-    """Yield a server that records each request, and answers with the status or the DROP that `fails` returns for it."""
-    server = SimpleNamespace(requests=[], fails=lambda request: None)
+    """Yield a server that records each request, and fails as `fails` says: with DROP, 503, or if True with `error`."""
+    server = SimpleNamespace(requests=[], fails=lambda request: None, error="InternalError")
     moto = DomainDispatcherApplication(create_backend_app)
 
     def application(environ, start_response):
         request = Request(environ)
         if (fault := server.fails(request)) and fault != DROP:
-            code = "SlowDown" if fault == 503 else "InternalError"
-            status = 503 if fault == 503 else 500
+            code, status = ("SlowDown", 503) if fault == 503 else (server.error, 500)
             return Response(f"<Error><Code>{code}</Code></Error>", status)(environ, start_response)
         response = Response.from_app(moto, environ, buffered=True)
         signed = "Authorization" in request.headers
@@ -39,11 +48,7 @@ def serve(*buckets):
     http = make_server("127.0.0.1", 0, application, threaded=True)
     threading.Thread(target=http.serve_forever, daemon=True).start()
     server.url = f"http://127.0.0.1:{http.server_port}"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
-        patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("no_proxy", "127.0.0.1")
+    with no_real_account():
         client = boto3.client("s3", endpoint_url=server.url, region_name="us-east-1")
         for bucket in buckets:
             client.create_bucket(Bucket=bucket)
