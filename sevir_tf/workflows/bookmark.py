@@ -13,7 +13,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from sevir_tf.data.channels import IMAGE_TYPES
@@ -46,15 +45,7 @@ class Bookmark:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Claim the output for this process, and refuse it if it was begun with other settings."""
-        with outputs.writing(self._output):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            try:
-                lock = filelock.FileLock(self._folder / _LOCK).acquire(blocking=False)
-            except filelock.Timeout:
-                raise UserError(
-                    f"Another follower is writing {self._output}. Stop it, or choose another --output."
-                ) from None
-        with lock:
+        with outputs.OutputFolder(self._folder, _LOCK).held():
             outputs.remove_drafts(self._folder)
             if (self._folder / _PROGRESS).exists():
                 self._open()

@@ -98,7 +98,7 @@ def test_it_begins_at_the_newest_step_waits_for_the_feed_and_stops_on_sigterm(no
     flags = following(tmp_path, 0, 0) | {"start": None, "end": None, "patience": 0}
 
     def start_a_second():
-        with pytest.raises(UserError, match="Another follower is writing"):
+        with pytest.raises(UserError, match=r"Another job is writing .*map.nc"):
             predict(**flags)
 
     clock.events = [start_a_second, start_a_second, terminate]
