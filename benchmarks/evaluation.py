@@ -1,10 +1,10 @@
 """`evaluate` with all systems and scores, and its report."""
 
-import functools
+import time
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.measure import call, seconds_of, sevir_tf
+from benchmarks.measure import call, sevir_tf
 from benchmarks.tables import Goal, Results
 
 _FEW_EVENTS = 3
@@ -31,8 +31,13 @@ def seconds_per_event(model: str, storms: str, events: int, folder: str) -> floa
     """Time two warm calls in one process, whose difference does not suffer from the noise of starting."""
     from sevir_tf import evaluate
 
-    _, few, many = (
-        seconds_of(functools.partial(evaluate, model, sevir_data=storms, num_test=n, output=Path(folder, f"{n}.csv")))
-        for n in (1, _FEW_EVENTS, events)
-    )
+    def timed(count: int) -> float:
+        start = time.perf_counter()
+        result = evaluate(model, sevir_data=storms, num_test=count, output=Path(folder, f"{count}.csv"))
+        seconds = time.perf_counter() - start
+        if len(result.events.index.unique("id")) != count:
+            raise RuntimeError(f"{storms} has fewer than {count} test events.")
+        return seconds
+
+    _, few, many = map(timed, (1, _FEW_EVENTS, events))
     return (many - few) / (events - _FEW_EVENTS)

@@ -59,8 +59,7 @@ def run(command: list[str], environment: dict[str, str] | None = None, watch: Wa
         return Finished(seconds, usage.ru_maxrss / 2**20, output.read())
 
 
-def seconds_of(function: Callable[[], object]) -> float:
-    """Time one call."""
+def _seconds(function: Callable[[], object]) -> float:
     start = time.perf_counter()
     function()
     return time.perf_counter() - start
@@ -69,7 +68,7 @@ def seconds_of(function: Callable[[], object]) -> float:
 def best_seconds(function: Callable[[], object], repeats: int = 3) -> float:
     """Return the best of some calls after a first one."""
     function()
-    return min(seconds_of(function) for _ in range(repeats))
+    return min(_seconds(function) for _ in range(repeats))
 
 
 def repeats_for(frames: int) -> int:
