@@ -1,6 +1,6 @@
 """An event: some hours of one square of ground, and where its images are stored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -28,3 +28,8 @@ class Event:
     """Where each image type is stored."""
     blank_types: frozenset[str] = frozenset()
     """The image types whose highest value is 0 according to the catalog."""
+
+
+def file_names(events: Iterable[Event]) -> set[str]:
+    """Return the names of the files that hold `events`."""
+    return {entry.file_name for event in events for entry in event.entries.values()}

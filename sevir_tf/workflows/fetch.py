@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sevir_tf.data.events import Event
+from sevir_tf.data.events import Event, file_names
 from sevir_tf.data.sevir.archive import is_simulated
 from sevir_tf.data.sevir.fetching.choice import in_order_of_choice, matching
 from sevir_tf.data.sevir.fetching.folder import FetchFolder, Part
-from sevir_tf.data.sevir.fetching.listing import Listing, file_names, file_sizes, read_listing
+from sevir_tf.data.sevir.fetching.listing import Listing, file_sizes, read_listing
 from sevir_tf.data.sevir.fetching.remote import Remote
 from sevir_tf.data.sevir.fetching.transfer import transfer
 from sevir_tf.data.splits import split_events

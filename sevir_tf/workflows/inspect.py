@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from sevir_tf.data.channels import SATELLITE_TYPES
+from sevir_tf.data.events import file_names
 from sevir_tf.data.sevir.archive import CATALOG_NAME, Archive, Cause, Exclusion, open_archive
 from sevir_tf.data.sevir.catalog import catalog_text, read_table
 from sevir_tf.data.sevir.inventory import inventory, summary
@@ -78,10 +79,8 @@ def inspect(**flags: Any) -> Inspection:
 def _check_outputs(settings: InspectSettings, archive: Archive) -> None:
     inputs = [archive.catalog]
     if folder := archive.data_folder:
-        events = (*archive.events, *archive.satellite_only)
-        names = {entry.file_name for event in events for entry in event.entries.values()}
         inputs += [path for path in (folder / CATALOG_NAME, folder.parent / CATALOG_NAME) if path.exists()]
-        inputs += [folder / name for name in names]
+        inputs += [folder / name for name in file_names([*archive.events, *archive.satellite_only])]
     if settings.output:
         outputs.check_file(settings.output, inputs=inputs)
         inputs.append(settings.output)

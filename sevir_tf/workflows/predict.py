@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sevir_tf.data.events import file_names
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import Cause, FoundEvent, find_events, open_archive
 from sevir_tf.data.sevir.inventory import log_exclusions
@@ -110,7 +111,7 @@ def _checked_output(settings: PredictSettings, stored: StoredModel, found: Found
     writer_of(path)
     if settings.is_several:
         path = path.with_stem(f"{path.stem}_{found.event.id}")
-    files = [found.data_folder / entry.file_name for entry in found.event.entries.values()]
+    files = [found.data_folder / name for name in file_names([found.event])]
     outputs.check_file(path, inputs=[found.catalog, *stored.files, *files])
     return path
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES
-from sevir_tf.data.events import Event, FileEntry
+from sevir_tf.data.events import Event, FileEntry, file_names
 from sevir_tf.data.sevir.catalog import Corners, Row, parse_corners, read_catalog, read_table
 from sevir_tf.errors import UserError
 
@@ -106,13 +106,12 @@ def open_archive(sevir_data: Path | None, sevir_catalog: Path | None = None, max
         data_folder = None if sevir_data is None else _find_data_folder(sevir_data)
         catalog = sevir_catalog or _find_catalog(sevir_data)
         rows = read_catalog(catalog)
-        file_names = {row.file_name for row in rows}
-        absent = {name for name in file_names if data_folder and not (data_folder / name).is_file()}
+        listed = {row.file_name for row in rows}
+        absent = {name for name in listed if data_folder and not (data_folder / name).is_file()}
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}. Check the path and its rights.") from error
     events, satellite_only, excluded = select_events(rows, absent, max_missing)
-    used = {entry.file_name for event in (*events, *satellite_only) for entry in event.entries.values()}
-    simulated = is_simulated(used or file_names)
+    simulated = is_simulated(file_names([*events, *satellite_only]) or listed)
     return Archive(catalog, data_folder, tuple(events), tuple(satellite_only), tuple(excluded), simulated)
 
 
@@ -153,9 +152,9 @@ def _found(event_id: str, own: Mapping[int, Row], cells: pd.DataFrame, catalog: 
     return FoundEvent(event, parse_corners(cells.iloc[chosen["ir107"]]), catalog, data_folder)
 
 
-def is_simulated(file_names: Iterable[str]) -> bool:
+def is_simulated(names: Iterable[str]) -> bool:
     """Say whether any of these files was written by the simulator."""
-    return any(sevir.SIMULATED_MARK in name for name in file_names)
+    return any(sevir.SIMULATED_MARK in name for name in names)
 
 
 def _find_data_folder(sevir_data: Path) -> Path:

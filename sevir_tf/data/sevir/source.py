@@ -10,7 +10,7 @@ from pyproj import Proj
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES, FRAME_SECONDS, IMAGE_TYPES
-from sevir_tf.data.events import Event
+from sevir_tf.data.events import Event, file_names
 from sevir_tf.data.fingerprints import Fingerprint
 from sevir_tf.data.grid import Grid, equal_area
 from sevir_tf.data.scene import Scene
@@ -85,5 +85,5 @@ def _read_scene(
         reader.read(event, frames, crop, types),
         times=np.datetime64(event.time, "s") + seconds.astype("timedelta64[s]"),
         event_type=event.event_type,
-        simulated=is_simulated(entry.file_name for entry in event.entries.values()),
+        simulated=is_simulated(file_names([event])),
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sevir_tf.data.events import Event
+from sevir_tf.data.events import Event, file_names
 from sevir_tf.data.sevir.archive import CATALOG_NAME, select_events
 from sevir_tf.data.sevir.catalog import MAX_BYTES, Row, catalog_text, read_table
 from sevir_tf.data.sevir.fetching.remote import Remote
@@ -57,11 +57,6 @@ def read_listing(remote: Remote) -> Listing:
             raise UserError(str(error).replace(folder, remote.url)) from None
     events, _, _ = select_events(rows, absent_files=set())
     return Listing(hashlib.sha256(content).hexdigest(), events, rows, cells)
-
-
-def file_names(events: Sequence[Event]) -> set[str]:
-    """Return the names of the files that hold `events`."""
-    return {entry.file_name for event in events for entry in event.entries.values()}
 
 
 def file_sizes(remote: Remote, events: Sequence[Event]) -> dict[str, int]:
