@@ -9,7 +9,8 @@ from sevir_tf.data.episodes import EpisodeShape
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import find_event
 from sevir_tf.data.sevir.inventory import log_left_out
-from sevir_tf.data.sevir.source import SevirSource, read_whole_event
+from sevir_tf.data.sevir.reader import EventReader
+from sevir_tf.data.sevir.source import SevirSource, check_whole_event, read_whole_event
 from sevir_tf.data.splits import split_events
 from sevir_tf.errors import UserError
 from sevir_tf.runs.model import StoredModel, open_model
@@ -58,7 +59,10 @@ def read_event(sevir_data: PathLike, event: str, *, sevir_catalog: PathLike | No
         `scene.times` are in UTC, and `scene.grid.degrees()` gives each radar pixel's longitude and latitude.
     """
     settings = EventSettings.of(sevir_data=sevir_data, sevir_catalog=sevir_catalog, event=event)
-    return read_whole_event(find_event(settings.sevir_data, settings.sevir_catalog, settings.event))
+    found = find_event(settings.sevir_data, settings.sevir_catalog, settings.event)
+    reader = EventReader(found.data_folder)
+    check_whole_event(found, reader)
+    return read_whole_event(found, reader)
 
 
 def episodes(

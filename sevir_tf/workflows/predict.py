@@ -11,7 +11,7 @@ from sevir_tf.data.scene import Scene
 from sevir_tf.data.sevir.archive import Cause, FoundEvent, find_events, open_archive
 from sevir_tf.data.sevir.inventory import log_exclusions
 from sevir_tf.data.sevir.reader import EventReader
-from sevir_tf.data.sevir.source import grid_of, read_whole_event
+from sevir_tf.data.sevir.source import check_whole_event, read_whole_event
 from sevir_tf.data.splits import split_events
 from sevir_tf.data.vil import has_radar
 from sevir_tf.errors import UserError
@@ -70,8 +70,7 @@ def predict_each(settings: PredictSettings) -> Iterator[tuple[Prediction, Path |
     paths = [_checked_output(settings, stored, found) for found in events]
     reader = EventReader(events[0].data_folder)
     for found in events:
-        grid_of(found.event.id, found.corners)
-        reader.check([found.event], tuple(found.event.entries))
+        check_whole_event(found, reader)
         if "vil" not in found.event.entries:
             logger.warning(
                 "The radar of %s has no catalog row, or its file is not in %s.", found.event.id, found.data_folder
@@ -80,7 +79,7 @@ def predict_each(settings: PredictSettings) -> Iterator[tuple[Prediction, Path |
     for event_id, leak in leaks.items():
         logger.warning("Predicting %s is no test of skill, since %s.", event_id, leak)
     for found, path in zip(events, paths, strict=True):
-        prediction = _fill_event(settings, stored, read_whole_event(found))
+        prediction = _fill_event(settings, stored, read_whole_event(found, reader))
         if path:
             prediction.save(path)
         yield prediction, path

@@ -43,12 +43,16 @@ class SevirSource(Source):
         return self._reader.check(events, types)
 
 
-def read_whole_event(found: FoundEvent) -> Scene:
-    """Read every frame of an event, with its grid. Radar that the archive does not have reads as missing."""
+def check_whole_event(found: FoundEvent, reader: EventReader) -> None:
+    """Raise a UserError if the event cannot be placed on the map, or if a sample of its data is damaged."""
+    grid_of(found.event.id, found.corners)
+    reader.check([found.event], tuple(found.event.entries))
+
+
+def read_whole_event(found: FoundEvent, reader: EventReader) -> Scene:
+    """Read every frame of a checked event, with its grid. Radar that the archive does not have reads as missing."""
     event = found.event
     grid = grid_of(event.id, found.corners)
-    reader = EventReader(found.data_folder)
-    reader.check([event], tuple(event.entries))
     scene = _read_scene(reader, event, range(sevir.EVENT_FRAMES), None, tuple(event.entries))
     images = dict(scene.images)
     if "vil" not in images:
