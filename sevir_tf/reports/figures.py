@@ -1,11 +1,7 @@
-"""Maps of satellite, prediction and truth, and embedding any figure in a page."""
+"""The report's maps of an example: the satellite, the truth and each system's prediction."""
 
-import base64
-import io
 import math
-from typing import Literal
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -61,12 +57,3 @@ def _caption(example: Example, results: Results) -> str:
     subject = f"{choice.id}, {when}" if results.has_events else when.capitalize()
     extent = f"{example.vil.shape[1] * PIXEL_KM['vil']} km across, north up"
     return " · ".join(filter(None, [subject, extent, results.caveat]))
-
-
-def as_data_url(figure: Figure, kind: Literal["png", "svg"] = "png") -> str:
-    """Return the figure as the address of an image, which a page can hold without any other file."""
-    image = io.BytesIO()
-    with mpl.rc_context({"svg.hashsalt": "sevir-tf"}):  # With no date either, the same scores give the same page.
-        figure.savefig(image, format=kind, dpi=140, metadata={"Date": None})
-    media_type = {"png": "image/png", "svg": "image/svg+xml"}[kind]
-    return f"data:{media_type};base64,{base64.b64encode(image.getvalue()).decode()}"

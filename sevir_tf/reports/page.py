@@ -9,6 +9,7 @@ import pandas as pd
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.reports import charts, figures, wording
+from sevir_tf.reports.embedding import as_data_url
 from sevir_tf.verification import bootstrap
 from sevir_tf.verification.examples import STORM_PIXELS, Example
 from sevir_tf.verification.result import PROTOCOLS, Results
@@ -39,7 +40,7 @@ def render(results: Results, examples: Sequence[Example] = ()) -> str:
         leads=_groups(results.lead_intervals, results.by_lead, "minutes", "{} minutes".format),
         distances=_groups(results.distance_intervals, results.by_distance, "from_km", _kilometres),
         types=sorted(types, key=lambda group: -group.events),
-        charts={name: figures.as_data_url(figure, "svg") for name, figure in charts.draw_all(results).items()},
+        charts={name: as_data_url(figure, "svg") for name, figure in charts.draw_all(results).items()},
         pictures=[_picture(example, results) for example in shown],
     )
 
@@ -47,7 +48,7 @@ def render(results: Results, examples: Sequence[Example] = ()) -> str:
 def render_summary(results: Results) -> str:
     """Return the headline, the main scores and a chart of them, as HTML that styles nothing around it."""
     draw = charts.draw_distances if results.has_holes else charts.draw_leads
-    chart = figures.as_data_url(draw(results), "svg") if results.has_leads or results.has_holes else None
+    chart = as_data_url(draw(results), "svg") if results.has_leads or results.has_holes else None
     return _render("summary.html", results, chart=chart)
 
 
@@ -91,5 +92,5 @@ def _picture(example: Example, results: Results) -> dict[str, Any]:
     return {
         "choice": example.choice,
         "event": next((event for event in results.held_out.events if event.id == example.choice.id), None),
-        "url": figures.as_data_url(figures.draw_example(example, results)),
+        "url": as_data_url(figures.draw_example(example, results)),
     }

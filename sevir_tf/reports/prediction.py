@@ -14,7 +14,7 @@ from sevir_tf.data.noaa.mrms import import_rasterio
 from sevir_tf.data.scene import Scene, join
 from sevir_tf.errors import UserError
 from sevir_tf.reports.animation import draw_sheet, write_animation, write_sheet
-from sevir_tf.reports.figures import as_data_url
+from sevir_tf.reports.embedding import as_data_url
 from sevir_tf.reports.geotiff import write_geotiff
 from sevir_tf.reports.netcdf import as_dataset, write_netcdf
 from sevir_tf.settings.recipe_files import PathLike

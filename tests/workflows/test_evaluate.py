@@ -12,7 +12,8 @@ from sevir_tf.translator.extrapolation import extrapolate
 from sevir_tf.translator.translator import Translator
 from sevir_tf.verification.stored import find_scores, scores_for
 from sevir_tf.workflows.evaluate import evaluate
-from sevir_tf.workflows.loading import episodes, load
+from sevir_tf.workflows.loading import load
+from sevir_tf.workflows.reading import episodes
 from tests.commands import sevir_tf
 from tests.verification.samples import reference_fss, reference_scores
 
