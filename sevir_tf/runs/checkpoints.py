@@ -2,16 +2,14 @@
 
 import hashlib
 import logging
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.errors import UserError
-from sevir_tf.system import outputs
+from sevir_tf.system.arrays import DAMAGE, read_arrays, write_arrays
 
 State = dict[str, NDArray[Any]]
 AVERAGE = "average/"
@@ -31,13 +29,13 @@ class Checkpoints:
     def save(self, step: int, state: Mapping[str, Any]) -> None:
         """Write a checkpoint, and delete all others but the last one that is known to be whole."""
         path = self.folder / f"step-{step:010d}.npz"
-        _write(path, {**state, "step": step})
+        write_arrays(path, {**state, "step": step})
         for other in set(self._by_step()) - {path, self._last_good}:
             other.unlink()
         self._last_good = path
 
     def save_best(self, step: int, state: Mapping[str, Any], error: float) -> None:
-        _write(self.best_path, {**state, "step": step, "validation_error": error})
+        write_arrays(self.best_path, {**state, "step": step, "validation_error": error})
 
     def latest(self) -> State | None:
         """Return the newest state that is whole, or None if none was ever saved."""
@@ -80,16 +78,9 @@ def fingerprint_of(state: State) -> str:
     return digest.hexdigest()[:16]
 
 
-def _write(path: Path, state: Mapping[str, Any]) -> None:
-    with outputs.staged(path) as draft:
-        np.savez(draft, allow_pickle=False, **state)
-
-
 def _read(path: Path) -> State | None:
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            return dict(archive)
-    # zipfile and NumPy report damage by any of these, depending on the byte that is hit.
-    except (OSError, ValueError, EOFError, RuntimeError, TypeError, zipfile.BadZipFile) as error:
+        return read_arrays(path)
+    except DAMAGE as error:
         logger.warning("The checkpoint %s is damaged and is passed over (%s).", path, error)
         return None

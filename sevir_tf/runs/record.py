@@ -1,7 +1,6 @@
 """What a run keeps of its data: which events it used, for what, and their fingerprints."""
 
 import dataclasses
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,7 +15,7 @@ from sevir_tf.data.events import Event
 from sevir_tf.data.fingerprints import Hashes, joined
 from sevir_tf.errors import UserError
 from sevir_tf.settings.formats import SPLITS
-from sevir_tf.system import outputs
+from sevir_tf.system.arrays import DAMAGE, read_arrays, write_arrays
 from sevir_tf.system.tables import unescaped, write_csv
 
 FINGERPRINTS = "fingerprints.npz"
@@ -74,16 +73,15 @@ class Record:
 
     def write(self, run: Path) -> None:
         write_csv(run / SPLITS, self.splits)
-        with outputs.staged(run / FINGERPRINTS) as draft:
-            np.savez(
-                draft,
-                digests=np.array(list(self.digests.items()), str),
-                event_frames=self.event_frames,
-                flat_frames=self.flat_frames,
-                flat_length=self.flat_length,
-                initial_weights=self.initial_weights,
-                only_validated=np.array(sorted(self.only_validated), str),
-            )
+        arrays = {
+            "digests": np.array(list(self.digests.items()), str),
+            "event_frames": self.event_frames,
+            "flat_frames": self.flat_frames,
+            "flat_length": self.flat_length,
+            "initial_weights": self.initial_weights,
+            "only_validated": np.array(sorted(self.only_validated), str),
+        }
+        write_arrays(run / FINGERPRINTS, arrays)
 
     @classmethod
     def read(cls, run: Path) -> Self:
@@ -91,17 +89,17 @@ class Record:
         if not (run / FINGERPRINTS).exists():
             return cls(splits)
         try:
-            with (run / FINGERPRINTS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return cls(
-                    splits,
-                    dict(arrays["digests"].tolist()),
-                    arrays["event_frames"],
-                    arrays["flat_frames"],
-                    int(arrays["flat_length"]),
-                    str(arrays["initial_weights"]),
-                    frozenset(arrays["only_validated"].tolist()),
-                )
-        except (OSError, ValueError, KeyError, EOFError, RuntimeError, TypeError, zipfile.BadZipFile) as error:
+            arrays = read_arrays(run / FINGERPRINTS)
+            return cls(
+                splits,
+                dict(arrays["digests"].tolist()),
+                arrays["event_frames"],
+                arrays["flat_frames"],
+                int(arrays["flat_length"]),
+                str(arrays["initial_weights"]),
+                frozenset(arrays["only_validated"].tolist()),
+            )
+        except (*DAMAGE, KeyError) as error:
             raise UserError(
                 f"{run / FINGERPRINTS} is damaged. Restore it, or delete it to go on without checking the data."
             ) from error

@@ -5,8 +5,6 @@ were late have come by then, and old ones may be gone.
 """
 
 import json
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -22,6 +20,7 @@ from sevir_tf.errors import UserError
 from sevir_tf.runs.model import StoredModel
 from sevir_tf.settings.prediction import PredictSettings
 from sevir_tf.system import outputs, signals
+from sevir_tf.system.arrays import DAMAGE, read_arrays, write_arrays
 from sevir_tf.translator.filling import Past, SupportFrame
 
 _LOCK, _PROGRESS = "lock", "progress.npz"
@@ -63,13 +62,15 @@ class Bookmark:
         self.first_step, self.last_step = self.first_step or time, time
         for frame in past.support:
             if not (path := self._support_file(frame.time)).exists():
-                with outputs.staged(path) as draft:
-                    np.savez(draft, allow_pickle=False, **frame.scene.images)
-        steps = np.array([self.first_step, self.last_step], "datetime64[s]")
-        arrays: dict[str, Any] = {"steps": steps, "support": np.array(past.support_times, "datetime64[s]")}
+                write_arrays(path, frame.scene.images)
+        progress = {
+            "identity": json.dumps(self._identity),
+            "radar_age": past.radar_age,
+            "steps": np.array([self.first_step, self.last_step], "datetime64[s]"),
+            "support": np.array(past.support_times, "datetime64[s]"),
+        }
         with signals.deferred():
-            with outputs.staged(self._folder / _PROGRESS) as draft:
-                np.savez_compressed(draft, identity=json.dumps(self._identity), radar_age=past.radar_age, **arrays)
+            write_arrays(self._folder / _PROGRESS, progress, compressed=True)
             self._tidy(past.support_times)
         return self._output.with_name(self.draft(time).name)
 
@@ -112,9 +113,8 @@ class Bookmark:
 
     def _read(self, path: Path) -> dict[str, Any]:
         try:
-            with path.open("rb") as file, np.load(file) as arrays:
-                return dict(arrays)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            return read_arrays(path)
+        except DAMAGE as error:
             raise UserError(
                 f"Cannot resume from {path}: {error}. Delete {self._folder}, and give the next step as --start."
             ) from None
