@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import logging
 import os
 import typing
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from sevir_tf.errors import UserError
 from sevir_tf.settings.recipe_files import PathLike, combine
+
+logger = logging.getLogger(__name__)
 
 _SWITCH = TypeAdapter(bool)
 
@@ -47,7 +50,8 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 OFFICIAL_TEST_DATE = date(2019, 6, 1)
 SPLIT_SETTINGS = ("split", "split_seed", "test_date", "max_missing")
-"""Those that decide which events of an archive are in which set."""
+"""These settings decide which events of an archive are in which set."""
+UNUSED_BY_SPLIT = {"date": "split_seed", "random": "test_date"}
 
 
 class Settings(BaseModel):
@@ -93,6 +97,19 @@ class Settings(BaseModel):
         """Return whether the setting `name` differs from its default."""
         return getattr(self, name) != type(self).model_fields[name].default
 
+    def without_effect(self) -> dict[str, str]:
+        """Return the settings that were changed from their default in vain, each with the setting that is to blame."""
+        return {name: reason for name, reason in self._unused().items() if self.is_changed(name)}
+
+    def warn_of_unused(self) -> None:
+        """Log a warning for each setting that is `without_effect`."""
+        for name, reason in self.without_effect().items():
+            logger.warning("--%s has no effect with %s.", name, reason)
+
+    def _unused(self) -> dict[str, str]:
+        """Return the settings that nothing reads, changed or not, each with the setting that is to blame."""
+        return {}
+
     @classmethod
     def _describe(cls, problem: Mapping[str, Any]) -> str:
         if isinstance(cause := problem.get("ctx", {}).get("error"), UserError):
@@ -124,3 +141,6 @@ class SplitSettings(ArchiveSettings):
     """Admit events whose radar lacks up to this share of its pixels, from 0 to 1. Those count in no loss or score."""
     split_seed: Seed = 0
     """Draws the random split. It is apart from --seed, so that runs of different seeds share their test events."""
+
+    def _unused(self) -> dict[str, str]:
+        return {UNUSED_BY_SPLIT[self.split]: f"--split {self.split}"}

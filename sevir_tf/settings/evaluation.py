@@ -6,7 +6,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sevir_tf.errors import UserError
-from sevir_tf.settings.base import SPLIT_SETTINGS, ArchiveSettings, Count, Fraction, Location, Seed, SplitMethod, Xla
+from sevir_tf.settings.base import (
+    SPLIT_SETTINGS,
+    UNUSED_BY_SPLIT,
+    ArchiveSettings,
+    Count,
+    Fraction,
+    Location,
+    Seed,
+    SplitMethod,
+    Xla,
+)
 
 Protocol = Literal["few_shot", "all_frames", "thesis", "thesis_joint", "holes"]
 HoleShape = Literal["disc", "wedge", "coast"]
@@ -101,6 +111,18 @@ class EvaluateSettings(ArchiveSettings):
         """Whether all of the subset's events are scored, in the model's own split and frames or the usual holes."""
         choices = {*SPLIT_SETTINGS, "num_test", "n_support", "n_query", "outage_frame"}
         return self.has_default_hole and not self.model_dump(include=choices, exclude_none=True)
+
+    def _unused(self) -> dict[str, str]:
+        reasons = {}
+        if self.protocol == "all_frames":
+            reasons = dict.fromkeys(("n_support", "n_query"), "--protocol all_frames")
+        if self.test_data:  # The recipe `official` names the other settings of the split, and also serves a flat file.
+            reasons |= dict.fromkeys(("subset", "split_seed"), "--test_data")
+        elif self.split:
+            reasons[UNUSED_BY_SPLIT[self.split]] = f"--split {self.split}"
+        if self.model is None:
+            reasons |= dict.fromkeys(("batch_size", "xla"), "a function")
+        return reasons
 
     @model_validator(mode="before")
     @classmethod

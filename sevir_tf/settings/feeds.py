@@ -13,6 +13,7 @@ STEP = timedelta(minutes=5)
 RadarProduct = Literal["VIL", "LVL3_HighResVIL"]
 Sector = Literal["conus", "full_disk", "meso1", "meso2"]
 
+WITHOUT_RADAR = "--goes and no --mrms"
 _FIRST_YEAR, _LAST_YEAR = 2017, 2099
 
 
@@ -63,6 +64,9 @@ class FeedSettings(Settings):
         assert self.end is not None
         first = first_step(self.start)
         return [first + number * STEP for number in range((self.end - first) // STEP + 1)]
+
+    def _unused(self) -> dict[str, str]:
+        return {} if self.mrms else {"radar_product": WITHOUT_RADAR}
 
     @model_validator(mode="after")
     def _check_feed(self) -> Self:

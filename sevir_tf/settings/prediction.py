@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from sevir_tf.errors import UserError
 from sevir_tf.settings.base import ArchiveSettings, Count, Location, Settings, Xla
-from sevir_tf.settings.feeds import FeedSettings
+from sevir_tf.settings.feeds import WITHOUT_RADAR, FeedSettings
 from sevir_tf.settings.run import ComputeSettings
 
 Mode = Literal["auto", "gaps", "after_support", "zero_shot"]
@@ -50,6 +50,11 @@ class PredictSettings(FeedSettings, ArchiveSettings):
     def is_several(self) -> bool:
         return len(self.event) != 1
 
+    def _unused(self) -> dict[str, str]:
+        if self.goes and not self.mrms:
+            return super()._unused() | dict.fromkeys(("n_support", "mode"), WITHOUT_RADAR)
+        return {"n_support": "--mode zero_shot"} if self.mode == "zero_shot" else {}
+
     @model_validator(mode="after")
     def _refuse_what_cannot_work(self) -> Self:
         if bool(self.sevir_data) == bool(self.goes):
@@ -68,7 +73,7 @@ class PredictSettings(FeedSettings, ArchiveSettings):
             raise UserError("Several events need --output, since they would not fit in memory together.")
 
     def _check_period(self) -> None:
-        self._refuse_changed(["event", "subset", "sevir_catalog"], "--sevir_data")
+        self._refuse_changed(["event", "subset", "sevir_catalog", "batch_size"], "--sevir_data")
         if not self.region:
             raise UserError("--goes needs --region SOUTH WEST NORTH EAST, in degrees.")
         if not self.follow:

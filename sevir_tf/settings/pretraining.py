@@ -58,6 +58,10 @@ class PretrainSettings(RunSettings):
         """The length of the warm-up, in epochs."""
         return self.decay_epochs / 10 if self.warmup_epochs is None else self.warmup_epochs
 
+    def _unused(self) -> dict[str, str]:
+        names = {"simclr": ["moco_momentum"], "simsiam": ["moco_momentum", "temperature"], "moco": []}[self.method]
+        return super()._unused() | dict.fromkeys(names, f"--method {self.method}")
+
     @model_validator(mode="before")
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:

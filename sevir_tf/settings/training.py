@@ -123,14 +123,18 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
     def last_step(self, steps_per_epoch: float) -> int:
         return super().last_step(self.steps_per_epoch or steps_per_epoch)
 
-    def without_effect(self) -> dict[str, str]:
-        """Return the settings that were changed from their default in vain, each with the setting that is to blame."""
-        reasons = dict.fromkeys(_UNUSED[self.optimization], f"--optimization {self.optimization}")
+    def _unused(self) -> dict[str, str]:
+        reasons = super()._unused()
+        if not self.batch_norm:
+            reasons["query_norm"] = "--batch_norm false"
+        reasons |= dict.fromkeys(_UNUSED[self.optimization], f"--optimization {self.optimization}")
+        if self.train_data:
+            reasons |= dict.fromkeys(("sevir_catalog", "split_seed", "test_date", "max_missing"), "--train_data")
         if not self.adversarial:
             reasons["lambda_l1"] = reasons["discriminator"] = f"--loss_fn {self.loss_fn}"
         if self.loss_fn != "mse+vgg":
             reasons["vgg_weights"] = f"--loss_fn {self.loss_fn}"
-        return {name: reason for name, reason in reasons.items() if self.is_changed(name)}
+        return reasons
 
     @model_validator(mode="before")
     @classmethod

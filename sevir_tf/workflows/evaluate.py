@@ -76,6 +76,7 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
             f"{model.path} takes no gradient steps, so --{' and --'.join(settings.adaptation)} would change nothing. "
             "Leave that out."
         )
+    settings.warn_of_unused()
     if settings.lpips:
         lpips.load_network()
     model = with_adaptation(model, settings)
@@ -123,6 +124,7 @@ def _evaluate_function(function: Function, settings: EvaluateSettings) -> Evalua
         raise UserError(
             f"{' and '.join(settings.adaptation)} cannot change the function {function.name}. Leave that out."
         )
+    settings.warn_of_unused()
     if settings.lpips:
         lpips.load_network()
     held_out = held_out_events(settings, None)

@@ -66,6 +66,7 @@ def ingest(output: PathLike, **flags: Any) -> Ingested:
     settings = IngestSettings.of(output=output, **flags)
     folder = outputs.OutputFolder(settings.output, NOTE)
     folder.check()
+    settings.warn_of_unused()
     south, west, north, east = settings.region
     feed = Feed(settings, region_grid(south, west, north, east, multiple_km=SQUARE_KM))
     spans = whole_spans(settings.steps())

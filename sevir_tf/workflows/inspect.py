@@ -58,6 +58,7 @@ def inspect(**flags: Any) -> Inspection:
     settings = InspectSettings.of(**flags)
     archive = open_archive(settings.sevir_data, settings.sevir_catalog, settings.max_missing)
     _check_outputs(settings, archive)
+    settings.warn_of_unused()
     faults = []
     if archive.data_folder:
         reader = EventReader(archive.data_folder)

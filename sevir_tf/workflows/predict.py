@@ -52,6 +52,7 @@ def predict(model: "Translator | PathLike", **flags: Any) -> Any:
     settings = PredictSettings.of(**with_paths({"model": model, **flags, **dict.fromkeys(opened, "xarray")}))
     if opened and (settings.follow or "goes" not in opened or (settings.mrms and "mrms" not in opened)):
         raise UserError("With xarray data, give both goes and mrms as such or leave mrms out, and do not give follow.")
+    settings.warn_of_unused()
     if settings.follow:
         return list(follow(settings))
     if settings.goes:

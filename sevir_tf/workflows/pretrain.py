@@ -54,6 +54,7 @@ def pretrain_with(settings: PretrainSettings) -> PretrainedEncoder | None:
     record = recorded if recorded and folder.has_checkpoint else dataset.record
     last_step = settings.last_step(dataset.steps_per_epoch)
     folder.check_length(last_step)
+    settings.warn_of_unused()
     start_tensorflow()
     from sevir_tf.system.cluster import joined
     from sevir_tf.training.loop import Loop

@@ -1,6 +1,5 @@
 """Training a model: check the input, take the steps, and return the best model."""
 
-import logging
 from typing import TYPE_CHECKING, Any
 
 from sevir_tf.runs.checkpoints import State
@@ -16,8 +15,6 @@ from sevir_tf.workflows.loading import load, with_paths
 
 if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
-
-logger = logging.getLogger(__name__)
 
 
 def train(**flags: Any) -> "Translator | None":
@@ -44,8 +41,7 @@ def train_with(settings: TrainSettings) -> StoredModel | None:
     dataset = open_dataset(settings, folder.record() if folder.has_begun else None)
     warm_start = find_warm_start(settings, dataset.chosen)
     folder.check_length(settings.last_step(dataset.steps_per_epoch))
-    for name, reason in settings.without_effect().items():
-        logger.warning("--%s has no effect with %s.", name, reason)
+    settings.warn_of_unused()
     start_tensorflow()
     is_chief = _take_steps(settings, dataset, warm_start, constants)
     return open_model(settings.logdir) if is_chief else None

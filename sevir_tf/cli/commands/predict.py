@@ -14,6 +14,7 @@ def run(options: Options) -> None:
     from sevir_tf.workflows.period import predict_period
     from sevir_tf.workflows.predict import predict_each
 
+    options.warn_of_unused()
     if options.follow:
         for path in follow(options):
             print(path, flush=True)
