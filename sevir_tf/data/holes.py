@@ -7,7 +7,7 @@ from sevir_tf.settings.evaluation import HoleShape
 
 _WEDGE_RADIANS = np.pi / 4
 _WEDGE_REACH = 2.3
-"""In radii. A site that is needed out to 100 km from its neighbours sees as far as 230 km."""
+"""The length of a wedge, in radii. A site that is needed out to 100 km from its neighbours sees as far as 230 km."""
 
 
 def draw_hole(

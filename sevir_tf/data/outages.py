@@ -16,7 +16,7 @@ from sevir_tf.data.source import Source
 from sevir_tf.data.vil import MAX_VIL, MISSING_VIL, has_radar
 
 _LONGEST_LEAD = 36
-"""In frames."""
+"""The most frames by which a query frame may follow the last support frame."""
 _ZERO_SHOT_SHARE, _SHORT_SUPPORT_SHARE = 0.1, 0.15
 _SPOILED_SHARE, _HOLE_SHARE, _LOST_INFRARED_SHARE = 0.6, 0.5, 0.05
 _HOLE_RADIUS_KM = (40, 130)

@@ -50,7 +50,7 @@ def blur(views: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
 
 
 AUGMENTATIONS: dict[str, Augmentation] = {"resized_crop": resized_crop, "flip": flip, "noise": noise, "blur": blur}
-"""By the setting that switches each, in the order in which they apply."""
+"""The augmentations by the settings that switch them on, in the order in which they apply."""
 
 
 def augment(views: tf.Tensor, seed: tf.Tensor, names: Sequence[str]) -> tf.Tensor:

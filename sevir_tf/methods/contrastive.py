@@ -33,7 +33,7 @@ def info_nce(queries: tf.Tensor, keys: tf.Tensor, temperature: float) -> tf.Tens
 
 
 def negative_cosine(predictions: tf.Tensor, embeddings: tf.Tensor) -> tf.Tensor:
-    """Between each view's prediction and its partner's embedding, which is a constant. -1 at best."""
+    """Return minus the mean cosine between each view's prediction and its partner's embedding, a constant."""
     partners = tf.reverse(_by_side(tf.stop_gradient(embeddings)), [0])
     return -tf.reduce_mean(tf.reduce_sum(_by_side(predictions) * partners, -1))
 
@@ -73,7 +73,7 @@ class Contrastive(Objective):
 
 
 class SimCLR(Contrastive):
-    """Chen et al., 2020."""
+    """SimCLR (Chen et al., 2020): each view must pick its partner from all other views."""
 
     def __init__(self, compute: ComputeOptions, width: int, temperature: float) -> None:
         super().__init__(Embedder(width, compute=compute))
@@ -84,7 +84,7 @@ class SimCLR(Contrastive):
 
 
 class SimSiam(Contrastive):
-    """Chen and He, 2021."""
+    """SimSiam (Chen and He, 2021): each view predicts its partner's embedding, without any negatives."""
 
     def __init__(self, compute: ComputeOptions, width: int) -> None:
         super().__init__(Embedder(width, predictor=True, compute=compute))
@@ -117,7 +117,7 @@ class MoCo(Contrastive):
 
 
 def _by_side(vectors: tf.Tensor) -> tf.Tensor:
-    """(2N, D) to (2, N, D) unit vectors."""
+    """Turn (2N, D) vectors into (2, N, D) unit vectors, with the anchors first."""
     return tf.reshape(tf.math.l2_normalize(vectors, -1), [2, -1, vectors.shape[-1]])
 
 

@@ -101,7 +101,7 @@ class WithSmoothCsi:
 
 
 def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """Zero where nothing has weight, so that an event without radar teaches nothing."""
+    """Return the weighted mean, or 0 if nothing has weight, so that an event without radar teaches nothing."""
     return tf.math.divide_no_nan(tf.reduce_sum(values * weights), tf.reduce_sum(weights))
 
 

@@ -106,10 +106,8 @@ class Findings:
         if baseline is None:
             interval = f"The 95% interval is {own.interval}." if own.interval else ""
             return f"From the satellite alone, the {subject}'s {title} is {own.text}.", interval
-        gain, rival = (
-            self.estimates[self.main, baseline, score],
-            f"{SYSTEMS[baseline].title.lower()}, the best baseline",
-        )
+        gain = self.estimates[self.main, baseline, score]
+        rival = f"{SYSTEMS[baseline].title.lower()}, the best baseline"
         figures = f"Its {title} is {own.text} against {self.estimates[baseline, '', score].text}"
         if not gain.interval:
             return f"There is too little data to rank the {subject} against {rival}.", f"{figures}."

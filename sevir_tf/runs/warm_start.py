@@ -98,7 +98,9 @@ def _from_model(settings: TrainSettings, path: Path, data: ChosenData) -> WarmSt
     if leaks := find_leaks(seen, data.validation, data.check, with_validation=False):
         logger.warning(
             "--model %s may know %d of this run's validation events, which flatters their scores: %s.",
-            *(path, len(leaks), name_some([f"{event_id} ({leak})" for event_id, leak in leaks.items()])),
+            path,
+            len(leaks),
+            name_some([f"{event_id} ({leak})" for event_id, leak in leaks.items()]),
         )
     state = {
         name: array

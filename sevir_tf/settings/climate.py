@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from sevir_tf.errors import UserError
-from sevir_tf.settings.base import Count, Location, Seed, Settings
+from sevir_tf.settings.base import Count, Fraction, Location, Seed, Settings
 
 
 class Climate(Settings):
@@ -19,7 +19,7 @@ class Climate(Settings):
     """Multiplies the width of convective cells and their anvils. From 0.25 to 4."""
     lifetime: Annotated[float, Field(ge=0.25, le=4)] = 1.0
     """Multiplies the life of a cell, which is 30 to 90 minutes. From 0.25 to 4."""
-    hidden_share: Annotated[float, Field(ge=0, le=1)] = 0.35
+    hidden_share: Fraction = 0.35
     """The share of the variance in cell strength and rain texture that the satellite cannot see. From 0 to 1."""
 
 
@@ -32,7 +32,7 @@ class SimulateSettings(Climate):
     """How many events to write. Each takes 14.5 MB."""
     seed: Seed = 0
     """The same seed gives the same storms."""
-    missing_share: Annotated[float, Field(ge=0, le=1)] = 0.0
+    missing_share: Fraction = 0.0
     """The share of events that lack some radar: a disc, a wedge, a coast or whole frames. It changes no storm."""
     format: Literal["sevir", "noaa"] = "sevir"
     """sevir writes an archive. noaa writes ABI and GLM files to goes/ and MRMS files to mrms/, 882 for each event."""

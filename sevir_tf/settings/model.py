@@ -24,7 +24,7 @@ class NetworkSettings(Settings):
 
 
 class LossSettings(Settings):
-    """They belong to the model because it minimises the same loss when it adapts."""
+    """The settings of the loss. They are stored with the model, which minimises the same loss when it adapts."""
 
     heading = "loss"
 

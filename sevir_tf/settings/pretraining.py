@@ -66,14 +66,11 @@ class PretrainSettings(RunSettings):
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
         # The run stores its decay, so that extending it cannot change the rates of the steps it has taken.
-        return values | {
-            "logdir": values.get("logdir") or f"models/pretrain_{values.get('method', 'simclr')}",
-            "decay_epochs": next(
-                value
-                for value in (values.get("decay_epochs"), values.get("nepochs"), DEFAULT_EPOCHS)
-                if value is not None
-            ),
-        }
+        decay_epochs = values.get("decay_epochs")
+        if decay_epochs is None:
+            decay_epochs = DEFAULT_EPOCHS if values.get("nepochs") is None else values["nepochs"]
+        logdir = values.get("logdir") or f"models/pretrain_{values.get('method', 'simclr')}"
+        return values | {"logdir": logdir, "decay_epochs": decay_epochs}
 
     @model_validator(mode="after")
     def _refuse_what_cannot_work(self) -> Self:

@@ -149,8 +149,8 @@ class TrainSettings(ValidationSettings, OptimizerSettings, ModelSettings, Sampli
             if values.get("architecture", "thesis") == "thesis":  # The presets of width name it too.
                 values["architecture"] = "blending"
         values = _with_adapter_defaults(values)
-        regime = (values.get(name, cls.model_fields[name].default) for name in ("optimization", "loss_fn"))
-        return values | {"logdir": values.get("logdir") or "models/{}_{}".format(*regime).replace("+", "_")}
+        optimization, loss = (values.get(name, cls.model_fields[name].default) for name in ("optimization", "loss_fn"))
+        return values | {"logdir": values.get("logdir") or f"models/{optimization}_{loss}".replace("+", "_")}
 
     @model_validator(mode="after")
     def _refuse_what_cannot_work(self) -> Self:

@@ -50,6 +50,5 @@ def build_objective(settings: PretrainSettings, compute: ComputeOptions) -> cont
 
 def make_views(settings: PretrainSettings, preprocessing: Preprocessing, batch: Mapping[str, Any]) -> tf.Tensor:
     """Turn a batch of `PairDataset` into (2N, H, W, 3) z-scored and augmented views."""
-    return augment(
-        preprocessing.inputs(batch["frames"]), batch["seed"], [n for n in AUGMENTATIONS if getattr(settings, n)]
-    )
+    chosen = [name for name in AUGMENTATIONS if getattr(settings, name)]
+    return augment(preprocessing.inputs(batch["frames"]), batch["seed"], chosen)

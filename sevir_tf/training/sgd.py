@@ -28,8 +28,8 @@ class CoupledSGD(keras.optimizers.SGD):
     Keras's decays the weights apart from the momentum, and keeps past learning rates in its velocity.
     """
 
-    def __init__(self, learning_rate: WarmCosine, weight_decay: float, momentum: float = 0.9) -> None:
-        super().__init__(learning_rate, momentum)
+    def __init__(self, learning_rate: WarmCosine, weight_decay: float) -> None:
+        super().__init__(learning_rate, momentum=0.9)
         self.coupled_decay = weight_decay
 
     def update_step(self, gradient: tf.Tensor, variable: keras.Variable, learning_rate: tf.Tensor) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 _COARSENING = 2
 _REACH = 20
-"""In coarse pixels of 4 km: 80 km, which a fast storm covers in 50 minutes."""
+"""The longest shift, in coarse pixels of 4 km. A fast storm covers those 80 km in 50 minutes."""
 _PULL_TO_REST = 0.02
 """The correlation given up at full reach. It makes a featureless sky stand still."""
 

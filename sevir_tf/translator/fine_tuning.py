@@ -19,8 +19,8 @@ from sevir_tf.translator.inference import Inference, graph
 from sevir_tf.translator.preprocessing import Preprocessing, Stored
 
 _FLOAT16_LOSS_SCALE = 1024.0
-_FRAMES_AT_ONCE = 10
-"""Or as many as the model was trained with. A larger support set is taken in parts, which bounds the memory."""
+ADAPTED_AT_ONCE = 10
+"""A support set with more frames than this, and than in training, is taken in parts, which bounds the memory."""
 
 
 class Parameters(NamedTuple):
@@ -68,7 +68,7 @@ class FineTuning(Inference):
     def _descend_in_parts(self, parameters: Parameters, support: Stored) -> tuple[ByNetwork, ByNetwork]:
         """Average what each part's steps give, by its share of the radar. For one step, that averages the gradients."""
         count = tf.shape(support["vil"])[0]
-        parts = 1 + (count - 1) // max(_FRAMES_AT_ONCE, self._config.n_support)
+        parts = 1 + (count - 1) // max(ADAPTED_AT_ONCE, self._config.n_support)
         pixels = tf.math.count_nonzero(has_radar(support["vil"]), [1, 2, 3], dtype=tf.float32)
         start = parameters.weights, parameters.statistics
 

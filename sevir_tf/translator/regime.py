@@ -12,7 +12,7 @@ from sevir_tf.settings.model import ModelSettings
 from sevir_tf.translator.preprocessing import Preprocessing
 
 _CSI_SOFTNESS = 6.0
-"""In VIL codes."""
+"""The width, in VIL codes, of the sigmoid that stands for each threshold in the smooth CSI."""
 _LEVEL_SPACING = 33.0
 """The VIL codes from one of the adapter's levels of intensity to the next."""
 _BLENDING_CSI_SOFTNESS, _BLENDING_CSI_SMOOTHING = 4.0, (50, 100)

@@ -26,15 +26,12 @@ Columns = dict[str, list[Any]]
 
 
 def tally_all(
-    cluster: "Cluster",
-    cases: Sequence[Callable[[], Case]],
-    predict: Callable[[Case], Arrays],
-    spatial: bool = False,
+    cluster: "Cluster", cases: Sequence[Callable[[], Case]], predict: Callable[[Case], Arrays]
 ) -> pd.DataFrame:
     """Return one row of sums for each case, frame and system. Each device takes some cases, and all get every row."""
 
     def tally_part(part: Iterable[Callable[[], Case]]) -> list[Columns]:
-        return [tally_case(case, predict(case), spatial) for case in read_ahead(operator.call, part, ahead=2)]
+        return [tally_case(case, predict(case)) for case in read_ahead(operator.call, part, ahead=2)]
 
     return join_tallies(cluster.divide(tally_part, cases))
 

@@ -12,6 +12,7 @@ from sevir_tf.settings.model import ModelSettings
 from sevir_tf.settings.pretraining import PretrainSettings
 from sevir_tf.settings.training import TrainSettings
 from sevir_tf.system.memory import GIB, require_memory
+from sevir_tf.translator.fine_tuning import ADAPTED_AT_ONCE
 
 
 class Costs(NamedTuple):
@@ -34,7 +35,6 @@ _STORED, _PREPARED = 8, 44
 """The bytes of a frame for each infrared pixel: as it is read, and as float32 inputs, targets and weights."""
 _OPTIMISED = 16
 """The bytes of a weight with its gradient and Adam's two moments."""
-_ADAPTED_AT_ONCE = 10
 
 
 def check_training(settings: TrainSettings, size: int, workers: int) -> None:
@@ -69,7 +69,7 @@ def check_prediction(model: ModelSettings, frames: int, support_frames: int, siz
     needed = fixed + frames * pixels * (_STORED + costs.predicting * model.width)
     require_memory(needed, f"Predicting {frames:,} frames at once at width {model.width}", "Lower --batch_size.")
     if model.inner_lr and model.adapt_layers == "all":
-        part = min(support_frames, _ADAPTED_AT_ONCE // 2)  # A larger support set is taken in equal parts.
+        part = min(support_frames, ADAPTED_AT_ONCE // 2)  # A larger support set is taken in equal parts.
         needed = fixed + part * pixels * costs.training * model.width
         require_memory(needed, f"Adapting a model of width {model.width}", "Lower --n_support.")
 

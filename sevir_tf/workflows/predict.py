@@ -94,7 +94,8 @@ def _subset(settings: PredictSettings, stored: StoredModel) -> list[str]:
     events = [event for event in (*archive.events, *archive.satellite_only) if event.id not in ambiguous]
     usable = {event.id for event in events}
     log_exclusions(archive, [exclusion for exclusion in archive.excluded if exclusion.id not in usable])
-    recorded = dict(zip(stored.record.splits.id[::-1], stored.record.splits.split[::-1], strict=True))
+    # The run's own rows come before those of its initial weights.
+    recorded = stored.record.splits.drop_duplicates("id").set_index("id").split.to_dict()
     splits = split_events(events, own.split, own.split_seed, own.test_date)
     ids = {event.id for event in getattr(splits, str(settings.subset)) if event.id not in recorded}
     ids |= {event.id for event in events if recorded.get(event.id) == settings.subset}

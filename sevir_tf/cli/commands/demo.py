@@ -8,7 +8,7 @@ from sevir_tf.system import outputs
 NOTE = "DEMO.txt"
 EVENTS = 50
 SMALL = {"width": 16, "lr": 3e-3, "meta_batch_size": 1, "max_steps": 300, "validate_every": 150}
-"""For two cores."""
+"""These settings shrink the recommended recipe so that it trains in minutes on two cores."""
 
 
 class Options(Settings):

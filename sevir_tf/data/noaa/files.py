@@ -13,7 +13,7 @@ BANDS = {"ir069": 9, "ir107": 13}
 SECTORS = {"conus": "C", "full_disk": "F", "meso1": "M1", "meso2": "M2"}
 """NOAA's letters for the ABI's scans, in the order in which they are preferred."""
 ABI_PRODUCTS = ("ABI-L2-CMIP", "ABI-L2-MCMIP", "ABI-L1b-Rad")
-"""In the order in which they are preferred."""
+"""The products that hold the infrared, in the order in which they are preferred."""
 GLM_PRODUCT = "GLM-L2-LCFA"
 
 _STAMPS = r"_G(?P<satellite>\d\d)_s(?P<start>\d{14})_e(?P<end>\d{14})_c(?P<created>\d{14})\.nc4?"

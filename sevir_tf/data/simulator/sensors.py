@@ -21,11 +21,11 @@ RAINING_ICE = 0.12
 PARALLAX_KM = 2.5
 """The spread, along each axis, of the offset between a cloud top's image and the rain below it."""
 FLASHES_PER_FRAME = 2.0
-"""An updraft of 1 makes this many."""
+"""The mean number of flashes that an updraft of 1 makes in a frame."""
 CHARGING_UPDRAFT = 0.45
 """Weaker updrafts make no lightning."""
 THUNDER_SEVERITY = 0.12
-"""Calmer events make none at all."""
+"""Calmer events make no lightning at all."""
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,11 @@ RASTER_TYPES = ("ir069", "ir107", "vil")
 INDEX_SHIFTS = {"ir069": 0, "ir107": 1, "lght": 0, "vil": 2}
 """As in SEVIR, an event's place in its file differs by type, which catches a reader that assumes otherwise."""
 EVENT_BYTES = 15_000_000
-"""Three rasters, and room for the lightning."""
+"""The disk space of an event: its three rasters, and room for its lightning."""
 SLOT = timedelta(hours=12)
-"""Each event has one, and lies in its middle half, so events are at least 6 hours apart."""
+"""Each event lies in the middle half of a period of this length, so events are at least 6 hours apart."""
 REPORTED_SEVERITY = 0.6
-"""Above it, an event is catalogued as a storm report."""
+"""An event above this severity is catalogued as a storm report."""
 
 
 class _Simulated(NamedTuple):

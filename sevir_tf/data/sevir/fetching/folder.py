@@ -147,7 +147,8 @@ class FetchFolder:
             draft.write_bytes(catalog.read_bytes())
         logger.warning(
             "%s had been edited, and is written anew. Your edits are kept in %s, which --sevir_catalog accepts.",
-            *(catalog, kept),
+            catalog,
+            kept,
         )
 
     def _add_to_note(self, line: bytes) -> None:

@@ -67,11 +67,13 @@ def _locate(
     remote: Remote, file: EventFile, layout_of: Callable[[str], Layout], part: Part
 ) -> Callable[[], NDArray[Any]]:
     if part.image_type == "lght":
-        return file.flashes(part.event.id).view
+        flashes = file.flashes(part.event.id)
+        return lambda: flashes
     layout, (file_name, index) = layout_of(part.image_type), part.source
     layout.check(part.event.id, index)
     if layout.offset is None:
-        return file.stored(layout, index).view
+        images = file.stored(layout, index)
+        return lambda: images
     span = (f"data/{file_name}", layout.offset + index * part.image_bytes, part.image_bytes)
     return lambda: np.frombuffer(remote.read(*span), layout.dtype).reshape(part.shape)
 
