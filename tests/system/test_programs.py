@@ -44,10 +44,10 @@ def test_a_kept_function_computes_and_assigns_as_the_traced_one(tmp_path):
 def test_a_function_that_captures_other_state_is_not_kept(tmp_path):
     def times(value):
         unlisted = tf.Variable(value)
-        return as_in_a_new_process(tmp_path / "b.programs").function(lambda given: given * unlisted, {})
+        return as_in_a_new_process(tmp_path / "b.programs").function(lambda given, _: given * unlisted, {})
 
     for function, expected in [(times(1.0), 3), (times(2.0), 6)]:
-        assert [float(function(tf.constant(3.0))) for _ in range(2)] == [expected] * 2
+        assert [float(function(tf.constant(3.0), (1.0, "word"))) for _ in range(2)] == [expected] * 2
     assert not list(tmp_path.iterdir())
 
 
