@@ -22,17 +22,19 @@ def first_step(time: datetime) -> datetime:
     return time + (datetime.min - time) % STEP
 
 
+def _as_written(time: object) -> object:
+    if str(time).isdigit():  # 2024050908 would be taken for seconds since 1970, which is in 2034.
+        raise ValueError("Give a UTC time such as 2024-05-09T08:30")
+    return str(time) if isinstance(time, np.datetime64) else time
+
+
 def _in_utc(time: datetime) -> datetime:
     if not _FIRST_YEAR <= time.year <= _LAST_YEAR:
         raise ValueError(f"GOES-16 has sent images since {_FIRST_YEAR}. Give a UTC time such as 2024-05-09T08:30")
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
-Time = Annotated[
-    datetime,
-    BeforeValidator(lambda time: str(time) if isinstance(time, np.datetime64) else time),
-    AfterValidator(_in_utc),
-]
+Time = Annotated[datetime, BeforeValidator(_as_written), AfterValidator(_in_utc)]
 Place = Annotated[str, Field(min_length=1), PATH_AS_TEXT]
 
 

@@ -10,7 +10,7 @@ from sevir_tf.data import sevir
 from sevir_tf.data.noaa.regions import region_grid
 from sevir_tf.data.sevir import ingesting
 from sevir_tf.data.sevir.archive import open_archive
-from sevir_tf.data.sevir.lightning import count_flashes
+from sevir_tf.data.sevir.lightning import Coverage, count_flashes
 from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.data.simulator.noaa import REGION, write_frames
 from sevir_tf.data.simulator.sensors import Observations
@@ -125,7 +125,8 @@ def test_squares_far_from_sevir_keep_their_places_and_the_split_keeps_them_toget
     images = {name: np.full((49, size, 2 * size), 1, np.int16) for name, size in [("ir069", 192), ("ir107", 192)]}
     images["vil"] = np.tile(np.arange(768) // 384, (49, 384, 1)).astype(np.uint8)
     flashes = np.array([[0, 19, -179, 50, 3]], np.float32)
-    period = ingesting.Period(images, flashes, np.ones(49), dict.fromkeys(sevir.SIZES, 1), simulated=False)
+    coverage = Coverage(np.ones(49), np.ones((48, 96), bool))
+    period = ingesting.Period(images, flashes, coverage, dict.fromkeys(sevir.SIZES, 1), simulated=False)
     archive, start = ingesting.IngestedArchive(tmp_path, "VIL"), datetime(2024, 5, 8, 17)
     for time in (start + number * sevir.EVENT_SPAN for number in range(3)):
         archive.add(period, squares := ingesting.squares_of(grid, time), grid, time)
@@ -137,6 +138,19 @@ def test_squares_far_from_sevir_keep_their_places_and_the_split_keeps_them_toget
     splits = split_events(open_archive(tmp_path).events, test_date=(start + timedelta(days=1)).date())
     times = [{event.time for event in events} for events in (splits.train, splits.validation, splits.test)]
     assert times == [{start + number * sevir.EVENT_SPAN} for number in range(3)]
+
+
+def test_a_small_gap_in_lightning_is_allowed_for_and_ground_beyond_the_view_is_missing(tmp_path):
+    grid, time = region_grid(18, 177, 21, -177, multiple_km=ingesting.SQUARE_KM), datetime(2024, 5, 8, 17)
+    images = {name: np.ones((49, 192, 384), np.int16) for name in ("ir069", "ir107")}
+    coverage = Coverage(np.r_[14 / 15, np.ones(48)], np.tile(np.arange(96) >= 12, (48, 1)))
+    period = ingesting.Period(images, np.empty((0, 5), np.float32), coverage, dict.fromkeys(sevir.SIZES, 1), False)
+    western, eastern = ingesting.squares_of(grid, time)
+    ingesting.IngestedArchive(tmp_path, None).add(period, [western, eastern], grid, time)
+
+    counts = sevir_tf.read_event(tmp_path, western.id)["lght"]
+    assert (np.unique(counts[:, :, :12]), np.unique(counts[:, :, 12:])) == (-1, 0)
+    assert [event.id for event in open_archive(tmp_path).satellite_only] == [eastern.id]
 
 
 @pytest.mark.parametrize(

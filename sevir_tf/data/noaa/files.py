@@ -12,6 +12,7 @@ from sevir_tf.errors import UserError
 BANDS = {"ir069": 9, "ir107": 13}
 SECTORS = {"conus": "C", "full_disk": "F", "meso1": "M1", "meso2": "M2"}
 """NOAA's letters for the ABI's scans, in the order in which they are preferred."""
+MESOSCALE = ("M1", "M2")
 ABI_PRODUCTS = ("ABI-L2-CMIP", "ABI-L2-MCMIP", "ABI-L1b-Rad")
 """The products that hold the infrared, in the order in which they are preferred."""
 GLM_PRODUCT = "GLM-L2-LCFA"
@@ -36,6 +37,10 @@ class DamagedFileError(RetryableError):
 
 class UnreachableError(RetryableError):
     """A source did not deliver, which says nothing about its files."""
+
+
+class OutsideError(UserError):
+    """A file covers no part of the region."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,11 @@ from sevir_tf.data.noaa.files import GLM_PRODUCT, File
 from sevir_tf.errors import UserError
 
 TIME_VARIABLE = "flash_time_offset_of_first_event"
+NADIR_VARIABLE = "lon_field_of_view"
+
+_REACH_DEGREES, _NORTHERN_LIMIT_DEGREES = 64.2, 57.6
+"""The half width and half height of the field of view on the ground, as the files of GOES-19 state them."""
+_ORBIT_EARTH_RADII = 6.62
 
 
 class Flashes(NamedTuple):
@@ -23,6 +28,8 @@ class Flashes(NamedTuple):
     """The time from the start of the file to that of the flash, which may be a little below 0."""
     latitude: NDArray[np.float64]
     longitude: NDArray[np.float64]
+    nadir: float | None = None
+    """The longitude at the middle of the field of view, if the file says."""
 
 
 def read_flashes(content: BinaryIO, file: File) -> Flashes:
@@ -38,7 +45,20 @@ def read_flashes(content: BinaryIO, file: File) -> Flashes:
         elapsed = stored.astype(float) * offsets.attrs["scale_factor"].item() + offsets.attrs["add_offset"].item()
         seconds = elapsed / {"seconds": 1, "milliseconds": 1000}[unit]
         seconds += (coverage_time(epoch) - file.start).total_seconds()
-        return Flashes(seconds, data["flash_lat"][()].astype(float), data["flash_lon"][()].astype(float))
+        nadir = data[NADIR_VARIABLE][()].item() if NADIR_VARIABLE in data else None
+        return Flashes(seconds, data["flash_lat"][()].astype(float), data["flash_lon"][()].astype(float), nadir)
+
+
+def in_view(latitude: NDArray[np.float64], longitude: NDArray[np.float64], nadir: float) -> NDArray[np.bool_]:
+    """Say which places, in degrees, the GLM above the longitude `nadir` can see.
+
+    Its lens sees a disc, whose north and south the sensor's straight edges cut off. The outline is approximate.
+    """
+    north, limit = np.radians(latitude), np.radians(_NORTHERN_LIMIT_DEGREES)
+    towards = np.cos(north) * np.cos(np.radians(longitude - nadir))
+    slope = np.abs(np.sin(north)) / (_ORBIT_EARTH_RADII - towards)
+    steepest = np.sin(limit) / (_ORBIT_EARTH_RADII - np.cos(limit))
+    return np.asarray((towards >= np.cos(np.radians(_REACH_DEGREES))) & (slope <= steepest))
 
 
 def coverage(files: Iterable[File], time: datetime) -> float:

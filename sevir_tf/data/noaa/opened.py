@@ -65,9 +65,11 @@ class OpenedFeed(BaseFeed):
         return nullcontext(self._datasets[file])
 
     def _read_flashes(self, file: File) -> glm.Flashes:
-        latitude, longitude = (self._datasets[file][name].values.astype(float) for name in ("flash_lat", "flash_lon"))
+        dataset = self._datasets[file]
+        latitude, longitude = (dataset[name].values.astype(float) for name in ("flash_lat", "flash_lon"))
+        nadir = dataset[glm.NADIR_VARIABLE].item() if glm.NADIR_VARIABLE in dataset.variables else None
         # A flash counts with its file, so its own time, which xarray misreads in some files, is not needed.
-        return glm.Flashes(np.zeros(len(latitude)), latitude, longitude)
+        return glm.Flashes(np.zeros(len(latitude)), latitude, longitude, nadir)
 
     def _read_mosaic(self, file: File) -> Mosaic:
         frame = self._mosaics[file]
@@ -125,6 +127,8 @@ def _frames(radar: Opened, name: str) -> Iterator[tuple[File, xr.DataArray]]:
         )
     if (units := str(radar.attrs.get("units", "unknown"))) != "unknown" and not units.startswith("kg"):
         raise UserError(f"{name} is in {units}. {_RADAR_FORM}")
+    if not radar.attrs.keys().isdisjoint({"scale_factor", "add_offset", "_FillValue"}):
+        raise UserError(f"{name} still holds its stored numbers. Open it with xarray's default, mask_and_scale=True.")
     for frame in radar.transpose("time", ...) if "time" in radar.dims else [radar]:
         time = frame["time"].values.astype("datetime64[us]").item()
         file = File(f"{name} at {time:%H:%M:%S}", "MRMS", "VIL", time, time, time, time)

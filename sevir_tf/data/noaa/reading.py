@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from sevir_tf.data.channels import FRAME_SECONDS, MISSING_INFRARED, is_infrared
 from sevir_tf.data.grid import Grid
 from sevir_tf.data.noaa import abi, glm, mrms, steps
-from sevir_tf.data.noaa.files import BANDS, DamagedFileError, File
+from sevir_tf.data.noaa.files import BANDS, DamagedFileError, File, OutsideError
 from sevir_tf.data.noaa.regridding import Regridder
 from sevir_tf.data.noaa.steps import Step
 from sevir_tf.data.scene import Scene
-from sevir_tf.data.sevir.lightning import FLASH_COLUMNS, allow_for_coverage
+from sevir_tf.data.sevir.lightning import FLASH_COLUMNS, Coverage, allow_for_coverage
 from sevir_tf.data.vil import MISSING_VIL, kg_per_m2_to_vil
 from sevir_tf.errors import UserError
 from sevir_tf.settings.feeds import STEP
@@ -43,6 +43,8 @@ class Reading:
     """The image types without a usable file, and `lght` if its coverage is below 1."""
     lightning_coverage: float
     """The share of the five minutes that the lightning files cover."""
+    lightning_view: NDArray[np.bool_]
+    """The (y, x) lightning pixels that lie in the GLM's field of view."""
     vil_kg_per_m2: NDArray[np.float32]
     """The (y, x) radar before it was rounded to codes, with NaN where it is missing."""
     flashes: NDArray[np.float32]
@@ -56,6 +58,7 @@ class BaseFeed(ABC):
         self.grid = grid
         self._goes_label, self._radar_label, self._radar_product = goes_label, radar_label, radar_product
         self._regridder = Regridder(grid)
+        self._covered: set[str] = set()
 
     def find(self, time: datetime) -> Step:
         """Say which files serve the step at `time`, and which image types still lack theirs."""
@@ -74,13 +77,15 @@ class BaseFeed(ABC):
         """Read and regrid a step.
 
         A damaged file for which no other can stand in raises a DamagedFileError. With `skip_damaged` it is logged
-        instead, and counts as lacking.
+        instead, and counts as lacking. A file that misses the region gives way to another too. If all do, they count as
+        lacking, since a mesoscale sector moves. That is an error unless an earlier file has covered the region.
         """
         used: dict[str, list[File]] = {name: [] for name in step.choices}
 
         def contents(name: str, read: Callable[[File], Content]) -> Iterator[Content]:
             for choices in step.choices.get(name, ()):
-                if found := _first_sound(choices, read, skip_damaged):
+                if found := _first_sound(choices, read, skip_damaged, skip_outside=name in self._covered):
+                    self._covered.add(name)
                     used[name].append(found[0])
                     yield found[1]
 
@@ -90,12 +95,16 @@ class BaseFeed(ABC):
             for infrared, is_simulated in contents(name, functools.partial(self._infrared, band=band)):
                 images[name], simulated = infrared, simulated or is_simulated
 
-        lists = contents("lght", lambda file: self._flashes_on_grid(file, step.time))
-        flashes = np.concatenate([np.empty((0, len(FLASH_COLUMNS)), np.float32), *lists])
+        lists = list(contents("lght", self._read_flashes))
+        tables = (self._on_grid(each, file, step.time) for each, file in zip(lists, used["lght"], strict=True))
+        flashes = np.concatenate([np.empty((0, len(FLASH_COLUMNS)), np.float32), *tables])
+        view = np.ones(self._regridder.shape("lght"), bool)
+        for nadir in {each.nadir for each in lists if each.nadir is not None}:
+            view &= self._regridder.within(functools.partial(glm.in_view, nadir=nadir))
         coverage = glm.coverage(used["lght"], step.time)
         counts = np.zeros((1, *self._regridder.shape("lght")), np.int32)
         np.add.at(counts[0], (flashes[:, 4].astype(int), flashes[:, 3].astype(int)), 1)
-        images["lght"] = allow_for_coverage(counts, np.array([coverage]))[0]
+        images["lght"] = allow_for_coverage(counts, Coverage(np.array([coverage]), view))[0]
 
         mass = next(contents("vil", self._radar), None)
         if mass is None:
@@ -103,7 +112,7 @@ class BaseFeed(ABC):
         frames = {name: image[None, ..., None] for name, image in (images | {"vil": _as_codes(mass)}).items()}
         times = np.array([step.time], "datetime64[s]")
         scene = Scene(f"{step.time:%Y%m%dT%H%M}", frames, times, self.grid, simulated=simulated)
-        return Reading(scene, steps.distinct(used), steps.lacking(used, step.time), coverage, mass, flashes)
+        return Reading(scene, steps.distinct(used), steps.lacking(used, step.time), coverage, view, mass, flashes)
 
     def require_infrared(self, times: Sequence[datetime]) -> None:
         """Raise a UserError that says why, unless at least one of `times` has both infrared bands."""
@@ -167,8 +176,8 @@ class BaseFeed(ABC):
         stored = np.rint(100 * (kelvin - FREEZING_KELVIN))
         return np.where(is_infrared(stored), stored, MISSING_INFRARED).astype(np.int16), is_simulated
 
-    def _flashes_on_grid(self, file: File, time: datetime) -> NDArray[np.float32]:
-        seconds, latitude, longitude = self._read_flashes(file)
+    def _on_grid(self, flashes: glm.Flashes, file: File, time: datetime) -> NDArray[np.float32]:
+        seconds, latitude, longitude, _ = flashes
         x, y = self._regridder.locate(latitude, longitude, "lght")
         # A flash counts with its file, though it may start a second earlier. Otherwise a step would wait for one more.
         seconds = np.clip(seconds + (file.start - time).total_seconds(), 0, FRAME_SECONDS - 0.01)
@@ -195,17 +204,23 @@ def _period(times: Sequence[datetime]) -> str:
 
 
 def _first_sound(
-    choices: Iterable[File], read: Callable[[File], Content], skip_damaged: bool
+    choices: Iterable[File], read: Callable[[File], Content], skip_damaged: bool, skip_outside: bool
 ) -> tuple[File, Content] | None:
-    errors, found = [], None
+    errors, outside, found = [], [], None
     for file in choices:
         try:
             found = file, read(file)
             break
         except DamagedFileError as error:
             errors.append(str(error))  # The error itself would keep the file's content alive.
-    if found is None and not skip_damaged:
+        except OutsideError as error:
+            outside.append(str(error))
+    if found is None and errors and not skip_damaged:
         raise DamagedFileError(errors[0])
+    if found is None and not errors:
+        if not skip_outside:
+            raise OutsideError(outside[0])
+        errors = outside[:1]
     for message in errors:
         logger.warning("%s %s", message, f"Using {found[0].name} instead." if found else "It counts as missing.")
     return found

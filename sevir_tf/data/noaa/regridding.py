@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.grid import Grid
+from sevir_tf.data.noaa.files import OutsideError
 from sevir_tf.errors import UserError
 
 DEGREES = "degrees"
@@ -115,12 +116,19 @@ class Regridder:
         height, width = self.shape(image_type)
         return (x >= 0) & (x < width) & (y >= 0) & (y < height)
 
+    def within(
+        self, area: Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[np.bool_]]
+    ) -> NDArray[np.bool_]:
+        """Say which lightning pixels lie wholly in an `area`, which is a test of latitudes and longitudes."""
+        corners = area(self._latitude, self._longitude)
+        return corners[:-1, :-1] & corners[:-1, 1:] & corners[1:, :-1] & corners[1:, 1:]
+
     def _image_map(self, layout: Layout, name: str) -> _ImageMap:
         x, y = Proj(layout.projection)(self._longitude, self._latitude)
         rows, columns = _at_pixels(layout.rows.place(y), "ir107"), _at_pixels(layout.columns.place(x), "ir107")
         inside = (rows >= 0) & (rows <= layout.rows.size - 1) & (columns >= 0) & (columns <= layout.columns.size - 1)
         if not inside.any():
-            raise UserError(
+            raise OutsideError(
                 f"--region lies outside the scan of {name}. Check the signs of the longitudes, or give a --sector "
                 "or a satellite that sees the region."
             )
@@ -138,7 +146,7 @@ class Regridder:
         columns = np.rint(_at_pixels(layout.columns.place(longitude), "vil")).astype(np.int32)
         inside = (rows >= 0) & (rows < layout.rows.size) & (columns >= 0) & (columns < layout.columns.size)
         if not inside.any():
-            raise UserError(
+            raise OutsideError(
                 f"--region lies outside the radar mosaic of {name}. Check the region, or leave out --mrms to work "
                 "from the satellite alone."
             )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sevir_tf.data.channels import IMAGE_TYPES
-from sevir_tf.data.noaa import glm
-from sevir_tf.data.noaa.files import ABI_PRODUCTS, BANDS, SECTORS, File
+from sevir_tf.data.noaa import glm, mrms
+from sevir_tf.data.noaa.files import ABI_PRODUCTS, BANDS, MESOSCALE, SECTORS, File
 from sevir_tf.settings.feeds import STEP
 
 LONGEST_PERIOD = timedelta(minutes=15)
@@ -58,8 +58,14 @@ def match(time: datetime, goes: Sequence[File], radar: Sequence[File] | None) ->
     choices["lght"] = [copies[start] for start in sorted(copies)]
     if radar is not None:
         recent = [file for file in radar if time - STEP < file.start <= time]
-        choices["vil"] = [sorted(recent, key=lambda file: (file.start, file.path), reverse=True)] if recent else []
+        recent.sort(key=lambda file: (_is_conus(file), file.start, file.path), reverse=True)
+        choices["vil"] = [recent] if recent else []
     return Step(time, choices)
+
+
+def _is_conus(file: File) -> bool:
+    """The mosaics of all domains have the same names, so in a copy of the bucket only their folders tell them apart."""
+    return not any(f"/{domain}/" in file.path for domain in mrms.DOMAINS if domain != "CONUS")
 
 
 def _scans(time: datetime, files: Iterable[File], band: int) -> list[Choices]:
@@ -67,7 +73,10 @@ def _scans(time: datetime, files: Iterable[File], band: int) -> list[Choices]:
         return list(SECTORS.values()).index(file.sector), abs(file.start - time), ABI_PRODUCTS.index(file.product)
 
     limit = time + STEP / 2
-    scans = [file for file in files if band in file.bands and limit - file.period <= file.start < limit]
+    scans = [file for file in files if band in file.bands]
+    # A mesoscale scan comes sooner than a larger one and covers little, so it must not end the wait for that.
+    scans = [file for file in scans if file.sector not in MESOSCALE] or scans
+    scans = [file for file in scans if limit - file.period <= file.start < limit]
     return [sorted(scans, key=rank)] if scans else []
 
 

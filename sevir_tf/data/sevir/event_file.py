@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
 from sevir_tf.data.channels import DTYPES
-from sevir_tf.data.sevir.lightning import FLASH_COLUMNS
+from sevir_tf.data.sevir.lightning import FLASH_COLUMNS, Coverage
 from sevir_tf.system import outputs
 
 MAX_FLASHES = 10_000_000
@@ -23,8 +23,8 @@ MAX_EVENTS = 1_000_000
 """The most events that one file may hold."""
 BLOCK_BYTES = 2**18
 """Rows are read in blocks that stay in the processor's cache while their frames are picked out."""
-COVERAGE = "coverage"
-"""Our addition to the format: an attribute of the flashes, with the share of each frame that was observed."""
+COVERAGE, VIEW = "coverage", "view"
+"""Our additions to the format: attributes of the flashes, which hold the fields of their `Coverage`."""
 
 
 class FileFaultError(Exception):
@@ -63,11 +63,11 @@ class Layout:
 
 
 def write_event_file(
-    path: Path, event_id: str, image_type: str, values: NDArray[Any], coverage: NDArray[np.floating] | None = None
+    path: Path, event_id: str, image_type: str, values: NDArray[Any], coverage: Coverage | None = None
 ) -> None:
     """Write a file with one event, whole or not at all.
 
-    `values` are (rows, columns, frames) images, or (K, 5) flashes, which may come with the `coverage` of each frame.
+    `values` are (rows, columns, frames) images, or (K, 5) flashes, which may come with their `coverage`.
     """
     content = BytesIO()  # Built in memory, since HDF5 crashes the process when it meets a full disk.
     with h5py.File(content, "w") as file:
@@ -75,7 +75,7 @@ def write_event_file(
         if image_type == "lght":
             file[event_id] = values
             if coverage is not None:
-                file[event_id].attrs[COVERAGE] = coverage
+                file[event_id].attrs.update({COVERAGE: coverage.shares, VIEW: coverage.view})
         else:
             file[image_type] = values[np.newaxis]
     with outputs.staged(path) as draft:
@@ -157,10 +157,13 @@ class EventFile:
         """Read an event's (K, 5) flashes."""
         return self._flash_dataset(event_id)[()].reshape(-1, len(FLASH_COLUMNS))
 
-    def flash_coverage(self, event_id: str) -> NDArray[np.float64] | None:
-        """Read the share of each frame for which lightning was observed, or None if the file does not say."""
-        coverage = self.dataset(event_id).attrs.get(COVERAGE)
-        return None if coverage is None else np.asarray(coverage, float).reshape(sevir.EVENT_FRAMES)
+    def flash_coverage(self, event_id: str) -> Coverage | None:
+        """Read when and where lightning was observed, or return None if the file does not say."""
+        attributes, size = self.dataset(event_id).attrs, sevir.SIZES["lght"]
+        if COVERAGE not in attributes:
+            return None
+        view = np.broadcast_to(np.asarray(attributes.get(VIEW, True), bool), (size, size))
+        return Coverage(np.asarray(attributes[COVERAGE], float).reshape(sevir.EVENT_FRAMES), view)
 
     def _row_blocks(self, layout: Layout, index: int, rows: slice) -> Iterator[NDArray[Any]]:
         """Yield consecutive (some rows, all columns, all frames). Each block overwrites the one before."""

@@ -24,6 +24,7 @@ from sevir_tf.data.noaa.steps import Step
 from sevir_tf.data.sevir.archive import CATALOG_NAME
 from sevir_tf.data.sevir.catalog import catalog_text, read_table
 from sevir_tf.data.sevir.event_file import write_event_file
+from sevir_tf.data.sevir.lightning import Coverage
 from sevir_tf.data.sevir.rows import COLUMNS, Cells, content_cells, place_cells
 from sevir_tf.errors import UserError
 from sevir_tf.settings.feeds import STEP
@@ -43,6 +44,11 @@ class Square(NamedTuple):
     row_km: int
     column_km: int
 
+    def window(self, image_type: str) -> tuple[slice, slice]:
+        """Return its rows and columns among the pixels of an image type."""
+        row, column = self.row_km // PIXEL_KM[image_type], self.column_km // PIXEL_KM[image_type]
+        return slice(row, row + sevir.SIZES[image_type]), slice(column, column + sevir.SIZES[image_type])
+
 
 @dataclass(frozen=True)
 class Period:
@@ -52,16 +58,14 @@ class Period:
     """(frames, y, x) by image type, without lightning."""
     flashes: NDArray[np.float32]
     """In SEVIR's five columns, with the seconds counted from the middle frame."""
-    coverage: NDArray[np.float64]
-    """The share of each frame for which there are lightning files."""
+    coverage: Coverage
     input_files: Counter[str]
     simulated: bool
 
     def cut(self, square: Square) -> Iterator[tuple[str, NDArray[Any]]]:
         """Yield each image type of a square as SEVIR stores it."""
         for name, frames in self.images.items():
-            row, column, size = square.row_km // PIXEL_KM[name], square.column_km // PIXEL_KM[name], sevir.SIZES[name]
-            yield name, np.moveaxis(frames[:, row : row + size, column : column + size], 0, -1)
+            yield name, np.moveaxis(frames, 0, -1)[square.window(name)]
         flashes = self.flashes.copy()
         flashes[:, 3:] -= np.array([square.column_km, square.row_km]) // PIXEL_KM["lght"]
         yield "lght", flashes[((flashes[:, 3:] >= 0) & (flashes[:, 3:] < sevir.SIZES["lght"])).all(axis=1)]
@@ -101,6 +105,7 @@ def read_period(feed: BaseFeed, steps: Sequence[Step]) -> Period:
         if name != "lght"
     }
     flashes, coverage, input_files, simulated = [], [], Counter[str](), False
+    view = np.ones((height // PIXEL_KM["lght"], width // PIXEL_KM["lght"]), bool)
     for frame, step in enumerate(steps):
         reading = feed.read(step, skip_damaged=True)
         for name, frames in images.items():
@@ -109,9 +114,10 @@ def read_period(feed: BaseFeed, steps: Sequence[Step]) -> Period:
         flashes.append(reading.flashes.copy())
         flashes[-1][:, 0] += sevir.FIRST_FRAME_SECONDS + frame * FRAME_SECONDS
         coverage.append(reading.lightning_coverage)
+        view &= reading.lightning_view
         input_files["lght"] += sum(file.instrument == "GLM" for file in reading.files)
         simulated = simulated or reading.scene.simulated
-    return Period(images, np.concatenate(flashes), np.array(coverage), input_files, simulated)
+    return Period(images, np.concatenate(flashes), Coverage(np.array(coverage), view), input_files, simulated)
 
 
 class IngestedArchive:
@@ -154,14 +160,15 @@ class IngestedArchive:
             shared = place_cells(time, *_corner(grid, square.row_km, square.column_km), grid.projection) | origin
             earlier = {row["img_type"]: row for row in self._rows.get(square.id, ())}
             self._rows[square.id] = []
+            coverage = Coverage(period.coverage.shares, period.coverage.view[square.window("lght")])
             for name, values in period.cut(square):
                 file_name = f"{time:%Y%m%d}/SEVIR_{name.upper()}_{mark}{square.id}.h5"
-                write_event_file(self._data / file_name, square.id, name, values, period.coverage)
+                write_event_file(self._data / file_name, square.id, name, values, coverage)
                 row = earlier.get(name, {}) | shared | content_cells(name, values)
                 row |= {"id": square.id, "file_name": file_name, "file_index": 0}
                 row["input_files"] = period.input_files[name]
                 if name == "lght":
-                    row["pct_missing"] = 1 - period.coverage.mean()
+                    row["pct_missing"] = coverage.missing
                 if name == "vil":
                     row["radar_product"] = self._radar_product
                 self._rows[square.id].append(row)

@@ -1,6 +1,7 @@
 """Counting a list of lightning flashes into frames."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,20 @@ from sevir_tf.data.channels import FRAME_SECONDS, MISSING_LIGHTNING
 FLASH_COLUMNS = ("seconds", "latitude", "longitude", "x", "y")
 LEAST_COVERAGE = 0.5
 """Lightning that was observed for less of a frame's five minutes is missing."""
+
+
+class Coverage(NamedTuple):
+    """When and where lightning was observed."""
+
+    shares: NDArray[np.float64]
+    """The share of each frame's five minutes."""
+    view: NDArray[np.bool_]
+    """The (y, x) pixels in the sensor's field of view."""
+
+    @property
+    def missing(self) -> float:
+        """The share of all counts that are missing."""
+        return float(1 - np.mean(self.shares >= LEAST_COVERAGE) * np.mean(self.view))
 
 
 def count_flashes(flashes: NDArray[np.floating], frames: Sequence[int]) -> NDArray[np.int16]:
@@ -30,8 +45,11 @@ def count_flashes(flashes: NDArray[np.floating], frames: Sequence[int]) -> NDArr
     return np.minimum(counts[list(frames)], np.iinfo(np.int16).max).astype(np.int16)
 
 
-def allow_for_coverage(counts: NDArray[np.integer], coverage: NDArray[np.floating]) -> NDArray[np.int16]:
-    """Scale (frames, y, x) counts to five minutes, given the share of each frame for which lightning was observed."""
-    shares = coverage[:, None, None]
+def allow_for_coverage(counts: NDArray[np.integer], coverage: Coverage) -> NDArray[np.int16]:
+    """Scale (frames, y, x) counts to five minutes, and mark those that are missing.
+
+    A flash beyond the view still counts, since that outline is approximate.
+    """
+    shares, view = coverage.shares[:, None, None], coverage.view
     scaled = np.minimum(np.rint(counts / np.maximum(shares, LEAST_COVERAGE)), np.iinfo(np.int16).max)
-    return np.where(shares >= LEAST_COVERAGE, scaled, MISSING_LIGHTNING).astype(np.int16)
+    return np.where((shares >= LEAST_COVERAGE) & (view | (counts > 0)), scaled, MISSING_LIGHTNING).astype(np.int16)

@@ -13,7 +13,7 @@ from sevir_tf.data.channels import IMAGE_TYPES
 from sevir_tf.data.events import Event
 from sevir_tf.data.fingerprints import Fingerprint, digest_of, frame_hashes, joined
 from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, Layout, Version, open_event_file
-from sevir_tf.data.sevir.lightning import allow_for_coverage, count_flashes
+from sevir_tf.data.sevir.lightning import Coverage, allow_for_coverage, count_flashes
 from sevir_tf.data.sevir.samples import MIDDLE, sample_flashes, sample_images
 from sevir_tf.data.source import CROP_STEP, Crop
 from sevir_tf.errors import UserError
@@ -125,8 +125,10 @@ class EventReader:
             with open_event_file(path) as file:
                 if image_type == "lght":
                     counts = np.ascontiguousarray(count_flashes(file.flashes(event.id), frames)[:, rows, columns])
-                    coverage = file.flash_coverage(event.id)
-                    return counts if coverage is None else allow_for_coverage(counts, coverage[list(frames)])
+                    if (coverage := file.flash_coverage(event.id)) is None:
+                        return counts
+                    part = Coverage(coverage.shares[list(frames)], coverage.view[rows, columns])
+                    return allow_for_coverage(counts, part)
                 layout, index = self._locate(file, event, image_type)
                 return file.images(layout, index, frames, rows, columns)
         except DAMAGE as error:

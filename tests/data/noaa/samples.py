@@ -77,13 +77,14 @@ def write_scan(folder, band=13, kelvin=250.0, delay=5, **changes):
     return save(folder, goes_name(f"ABI-L2-CMIPC-M6C{band:02}", 77, delay=delay), scan(band, kelvin, **changes))
 
 
-def write_flashes(folder, seconds=0, places=(PLACE,), offsets=None, delay=5, **time_attributes):
+def write_flashes(folder, seconds=0, places=(PLACE,), offsets=None, delay=5, nadir=-75.0, **time_attributes):
     latitude, longitude = np.array(places, np.float32).reshape(-1, 2).T
     time = {"scale_factor": np.float32(0.00038148), "add_offset": np.float32(-5)}
     time |= {"units": f"seconds since {after(seconds)}.000"} | time_attributes
     stored = np.array(offsets or [20_000] * len(latitude)).astype(np.int16)
     columns = {"flash_lat": (latitude,), "flash_lon": (longitude,), "flash_time_offset_of_first_event": (stored, time)}
     variables = {name: ("number_of_flashes", *column) for name, column in columns.items()}
+    variables["lon_field_of_view"] = ((), np.float32(nadir))
     name = goes_name("GLM-L2-LCFA", seconds, 20, delay=delay)
     return save(folder, name, xr.Dataset(variables, attrs=_origin(seconds, 20, 16)))
 

@@ -46,6 +46,32 @@ def test_a_full_disk_serves_until_the_next_is_due_unless_there_is_a_conus_scan(t
     assert starts(feed(tmp_path, sector="full_disk").find(TIME), "ir107") == [20]
 
 
+def test_a_mesoscale_scan_does_not_stand_in_for_a_larger_one_that_is_late(tmp_path):
+    touch(tmp_path, goes_name("ABI-L2-CMIPM1-M6C13", 25))
+    assert starts(feed(tmp_path).find(TIME), "ir107") == [25]
+    touch(tmp_path, goes_name("ABI-L2-CMIPC-M6C13", -223))
+    assert starts(feed(tmp_path).find(TIME), "ir107") == []
+    assert starts(feed(tmp_path, sector="meso1").find(TIME), "ir107") == [25]
+
+
+def test_the_mesoscale_sector_over_the_region_serves_until_it_moves_away(tmp_path):
+    for sector, seconds, longitude in [("M1", 25, -137.0), ("M2", 55, -75.0), ("M2", 355, -137.0)]:
+        stored = samples.scan(seconds=seconds, longitude=longitude)
+        samples.save(tmp_path, goes_name(f"ABI-L2-CMIP{sector}-M6C13", seconds), stored)
+    source = feed(tmp_path)
+    before, later = (source.read(source.find(time)) for time in (TIME, after(300)))
+    assert (np.unique(before.scene["ir107"]), np.unique(later.scene["ir107"])) == (-2315, -32768)
+    assert "ir107" in later.lacking
+
+
+def test_a_copy_of_the_radar_bucket_gives_the_domain_of_the_region(tmp_path):
+    samples.write_radar(tmp_path / "CONUS", 1.0, seconds=-80)
+    samples.write_radar(tmp_path / "CARIB", 2.0, seconds=-60, corner=(33.9, -85.5))
+    samples.write_radar(tmp_path / "HAWAII", 3.0, seconds=-40, corner=(22, -158.5))
+    assert read(tmp_path, mrms=tmp_path).vil_kg_per_m2 == pytest.approx(1)
+    assert read(tmp_path, (21, -158, 21.5, -157.5), mrms=tmp_path).vil_kg_per_m2 == pytest.approx(3)
+
+
 def test_satellites_are_never_mixed(tmp_path):
     touch(tmp_path, goes_name("ABI-L2-CMIPC-M6C13", 77), goes_name("ABI-L2-CMIPC-M6C09", 77, satellite=18))
     with pytest.raises(UserError, match="several satellites"):
@@ -142,6 +168,8 @@ def test_xarray_data_gives_what_its_files_give(tmp_path):
         (samples.scan()["CMI"], None, "Give the whole dataset"),
         ([], opened_radar(np.full((150, 150), -99.0)), "another product"),
         ([], opened_radar(np.ones((150, 150))).assign_attrs(units="dBZ"), "is in dBZ"),
+        ([], opened_radar(np.ones((150, 150))).assign_attrs(scale_factor=0.1), "stored numbers"),
+        ([], opened_radar(np.ones((150, 150))).assign_attrs(_FillValue=9999), "stored numbers"),
         ([], opened_radar(np.ones((150, 150))).drop_vars("time"), "with a coordinate time"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -178,5 +206,6 @@ def test_an_impossible_region_is_refused(region, cause):
 def test_times_are_taken_to_utc_and_to_multiples_of_five_minutes():
     settings = FeedSettings.of(start="2024-05-09T03:27-05:00", end=np.datetime64("2024-05-09T08:39"))
     assert settings.steps() == [TIME, datetime(2024, 5, 9, 8, 35)]
-    with pytest.raises(UserError, match="Give a UTC time such as"):
-        FeedSettings.of(start="20240509")
+    for digits in ("20240509", "2024050908", 2024050908, "202405090830"):
+        with pytest.raises(UserError, match="Give a UTC time such as"):
+            FeedSettings.of(start=digits)

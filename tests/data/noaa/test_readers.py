@@ -8,6 +8,7 @@ from pyproj import Proj
 
 from sevir_tf.data.noaa import abi, glm
 from sevir_tf.data.noaa.files import DamagedFileError, parse_name
+from sevir_tf.data.noaa.opened import OpenedFeed
 from sevir_tf.errors import UserError
 from tests.data.noaa import samples
 from tests.data.noaa.samples import PLACE, SIDE, TIME, goes_name, packed, read, save, scan
@@ -115,11 +116,37 @@ def test_every_core_is_kept_at_its_place_though_cells_are_narrower_than_pixels(t
 
 def test_radar_and_lightning_cross_the_date_line(tmp_path):
     samples.write_radar(tmp_path, np.where(np.arange(150) < 75, 1.0, 2.0), corner=(21, 179.25))
-    samples.write_flashes(tmp_path, places=[(20.2, 179.9), (20.2, -179.9), (20.2, 0)])
+    samples.write_flashes(tmp_path, places=[(20.2, 179.9), (20.2, -179.9), (20.2, 0)], nadir=-137)
     reading = read(tmp_path, (20, 179.7, 20.5, -179.7), mrms=tmp_path)
     longitude = reading.scene.grid.degrees()[0]
     np.testing.assert_allclose(reading.vil_kg_per_m2, np.where(longitude > 0, 1, 2), atol=1e-5)
     assert len(reading.flashes) == 2
+
+
+@pytest.mark.parametrize(
+    ("place", "nadir", "is_seen"),
+    [
+        ((47.6, -122.3), -75, True),
+        ((52.9, -100), -75, True),
+        ((21.3, -157.9), -75, False),
+        ((60, -75), -75, False),
+        ((-60, -75), -75, False),
+        ((61.2, -149.9), -137, False),
+        ((20, 175), -137, True),
+        ((42.4, -71.1), -137, False),
+    ],
+)
+def test_the_glm_sees_only_its_field_of_view(place, nadir, is_seen):
+    assert glm.in_view(*np.array(place), nadir) == is_seen
+
+
+def test_lightning_beyond_the_field_of_view_is_missing_in_files_and_in_xarray(tmp_path):
+    paths = [samples.write_flashes(tmp_path, 20 * number, [(58.5, -75)] * (number == 0)) for number in range(15)]
+    scene = read(tmp_path, (56, -76, 59, -74)).scene
+    counts, latitude = scene["lght"][0, ..., 0], scene.grid.degrees()[1][4::8, 4::8]
+    assert (np.unique(counts[latitude < 57.5]).tolist(), np.unique(counts[latitude > 57.7]).tolist()) == ([0], [-1, 1])
+    source = OpenedFeed([xr.load_dataset(path, engine="h5netcdf") for path in paths], None, scene.grid)
+    np.testing.assert_array_equal(source.read(source.find(TIME)).scene["lght"], scene["lght"])
 
 
 def test_the_other_radar_product_is_read_when_it_is_asked_for(tmp_path):
