@@ -31,13 +31,14 @@ def seconds_per_event(model: str, storms: str, events: int, folder: str) -> floa
     """Time two warm calls in one process, whose difference does not suffer from the noise of starting."""
     from sevir_tf import evaluate
 
-    def timed(count: int) -> float:
+    def timed(name: str, count: int) -> float:
         start = time.perf_counter()
-        result = evaluate(model, sevir_data=storms, num_test=count, output=Path(folder, f"{count}.csv"))
+        result = evaluate(model, sevir_data=storms, num_test=count, output=Path(folder, f"{name}.csv"))
         seconds = time.perf_counter() - start
         if len(result.events.index.unique("id")) != count:
             raise RuntimeError(f"{storms} has fewer than {count} test events.")
         return seconds
 
-    _, few, many = map(timed, (1, _FEW_EVENTS, events))
+    timed("cold", _FEW_EVENTS)
+    few, many = timed("few", _FEW_EVENTS), timed("many", events)
     return (many - few) / (events - _FEW_EVENTS)
