@@ -1,7 +1,7 @@
 # The recommended recipe without each of its parts, small enough for a CPU: see docs/results.md.
 train:
   config: recommended.yaml
-  width: 8
+  width: 16
   meta_batch_size: 1
   lr: 3.0e-3
   max_steps: 400
