@@ -18,7 +18,7 @@ from sevir_tf.data.vil import MAX_VIL, MISSING_VIL, has_radar
 _LONGEST_LEAD = 36
 """The most frames by which a query frame may follow the last support frame."""
 _ZERO_SHOT_SHARE, _SHORT_SUPPORT_SHARE = 0.1, 0.15
-_SPOILED_SHARE, _HOLE_SHARE, _LOST_INFRARED_SHARE = 0.6, 0.5, 0.05
+_SPOILED_SHARE, _HOLE_SHARE, _LOST_INFRARED_SHARE, _LOST_LIGHTNING_SHARE = 0.6, 0.5, 0.05, 0.1
 _HOLE_RADIUS_KM = (40, 130)
 _HOLE_WEIGHT = 4.0
 """A hole is only a part of one query crop, so its pixels count more."""
@@ -62,6 +62,8 @@ def draw_outage(
         centres[-1] = _cut_hole(rng, support_vil, query_vil[: fills_hole.sum()])
     if rng.random() < _LOST_INFRARED_SHARE:
         frames["ir107"][rng.integers(shape.n_support - 1, len(steps)), rng.integers(source.size) :] = np.nan
+    if rng.random() < _LOST_LIGHTNING_SHARE:
+        frames["lght"][max(0, rng.integers(-shape.n_support // 2, shape.n_support + 1)) :] = np.nan
     choices = {"centres": centres, "weights": np.where(fills_hole, _HOLE_WEIGHT, 1), "faithfulness": faithfulness}
     return shape.divide(frames) | {"choices": {name: np.array(each, np.float32) for name, each in choices.items()}}
 

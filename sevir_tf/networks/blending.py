@@ -108,7 +108,7 @@ class BlendingNetwork(Network):
     """
 
     def __init__(
-        self, width: int = 32, input_channels: int = 5, *, compute: ComputeOptions | None = None, **kwargs: Any
+        self, width: int = 32, input_channels: int = 6, *, compute: ComputeOptions | None = None, **kwargs: Any
     ) -> None:
         super().__init__(input_channels, compute, **kwargs)
         self.width = width

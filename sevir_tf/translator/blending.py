@@ -133,7 +133,9 @@ def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | No
     warm_vapour = tf.where(seen, tf.exp(tf.minimum(vapour_excess, 300) / 500), 0.0)
     flashes = tf.where(has_lightning, tf.cast(frames["lght"], tf.float32), 0.0)
     lightning = tf.image.resize(1.5 * tf.math.log1p(flashes), tf.shape(valid)[1:3])
-    images = join_channels([ir069, ir107, cold_spot, warm_vapour, lightning])
+    # Without this, a storm whose lightning files are missing would look like one that has stopped flashing.
+    lacks_lightning = tf.image.resize(tf.cast(~has_lightning, tf.float32), tf.shape(valid)[1:3])
+    images = join_channels([ir069, ir107, cold_spot, warm_vapour, lightning, lacks_lightning])
     corners = tf.zeros([tf.size(frames["minutes"]), 2]) if corners is None else corners
     return Satellite(images, valid, frames["minutes"], corners)
 

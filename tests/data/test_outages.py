@@ -55,3 +55,8 @@ def test_a_hole_is_asked_for_and_never_shown(drawn):
     for each in holed:
         assert each["query"]["minutes"][0] == 0
         np.testing.assert_array_equal(each["query"]["vil"][0] < 255, each["support"]["vil"][-1] == 255)
+
+
+def test_lightning_goes_missing_before_some_outages_and_during_others(drawn):
+    lost = [[bool(np.isnan(each[part]["lght"][0]).all()) for part in ("support", "query")] for each in drawn[0]]
+    assert set(map(tuple, lost)) == {(False, False), (False, True), (True, True)}

@@ -93,6 +93,13 @@ def test_a_damaged_support_frame_is_no_worse_than_none(model, storm, name, rows,
     assert csi(model.adapt(support).predict(query), query["vil"]) > csi(without.predict(query), query["vil"]) - 0.005
 
 
+def test_missing_lightning_is_not_taken_for_none(model, storm):
+    frames = changed(storm[4:5])
+    none, unknown, marked = (model.predict(frames | {"lght": 0 * frames["lght"] + each}) for each in (0, np.nan, -1))
+    np.testing.assert_array_equal(unknown, marked)
+    assert np.abs(unknown - none).max() > 1
+
+
 def test_it_takes_any_rectangle_and_a_single_support_frame(model, storm):
     part = {name: images[:4, : images.shape[1] // 12, : images.shape[2] // 4] for name, images in storm.items()}
     prediction = model.adapt({name: images[:1] for name, images in part.items()}).predict(part)
@@ -175,5 +182,5 @@ def test_stored_weights_keep_their_meaning(model):
     fixed = model.with_state({name: rng.normal(0, 0.1, model.stored.state[name].shape) for name in names})
     frames = inputs.event(0)
     prediction = fixed.adapt(rows(frames, [0, 1, 2])).predict(rows(frames, [3, 9]))
-    expected = [0, 23.71, 150.62, 114.59, 90.85, 0, 5.72, 0, 27.61, 144.38, 45.93, 119.29]
+    expected = [0, 23.41, 150.82, 114.34, 91.34, 0, 5.25, 0, 24.81, 142.18, 45.09, 117.5]
     np.testing.assert_allclose(prediction[:, 60::130, 95::150].ravel(), expected, atol=0.1)
