@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import fsspec
 
-from sevir_tf.data.noaa.files import File, UnreachableError, parse_name
+from sevir_tf.data.noaa.files import DamagedFileError, File, UnreachableError, parse_name
 from sevir_tf.errors import UserError
 
 _START = attrgetter("start")
@@ -74,8 +74,8 @@ class Folder(Store):
     def open(self, file: File) -> BinaryIO:
         try:
             return Path(file.path).open("rb")
-        except OSError as error:
-            raise UnreachableError(f"Cannot read {file.path}: {error.strerror}. Check the file's rights.") from error
+        except OSError as error:  # Its folder could be listed, so waiting for this one file might never end.
+            raise DamagedFileError(f"Cannot read {file.path}: {error.strerror}. Check the file's rights.") from error
 
     def refresh(self) -> None:
         self._files = None

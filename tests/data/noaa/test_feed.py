@@ -33,6 +33,17 @@ def test_a_step_takes_the_nearest_scan_no_later_radar_and_the_lightning_after_it
     assert step.lacking == ("ir069",)
 
 
+def test_a_listed_file_that_cannot_be_opened_counts_as_damaged(tmp_path):
+    name = goes_name("ABI-L2-CMIPC-M6C13", 77)
+    touch(tmp_path, name)
+    files = feed(tmp_path)
+    step = files.find(TIME)
+    (tmp_path / name).unlink()
+    with pytest.raises(UserError, match=name):
+        files.read(step)
+    assert "ir107" in files.read(step, skip_damaged=True).lacking
+
+
 def test_an_old_file_does_not_stand_in_for_a_missing_one(tmp_path):
     touch(tmp_path, goes_name("ABI-L2-CMIPC-M6C13", -223), radar_name(-300))
     assert feed(tmp_path, mrms=tmp_path).find(TIME).lacking == ("ir069", "ir107", "lght", "vil")
