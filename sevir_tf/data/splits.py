@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import compress
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sevir_tf.data import sevir
 from sevir_tf.data.events import Event
-from sevir_tf.errors import UserError
-from sevir_tf.settings.base import OFFICIAL_TEST_DATE
+from sevir_tf.settings.base import OFFICIAL_TEST_DATE, SplitMethod
 
 Item = TypeVar("Item")
 
@@ -31,16 +30,14 @@ class Splits:
 
 def split_events(
     events: Sequence[Event],
-    method: Literal["date", "random"] = "date",
+    method: SplitMethod = "date",
     seed: int = 0,
     test_date: date = OFFICIAL_TEST_DATE,
 ) -> Splits:
     """Split at the start of `test_date`, or 80/10/10 at random as the thesis does, whatever the order of `events`."""
     if method == "date":
         return _split_by_date(events, start_of(test_date))
-    if method == "random":
-        return _split_at_random(events, seed)
-    raise UserError(f"There is no split method {method!r}. Choose date or random.")
+    return _split_at_random(events, seed)
 
 
 def start_of(day: date) -> datetime:

@@ -4,13 +4,11 @@ import functools
 import logging
 import os
 import re
-import typing
 from pathlib import Path
 from typing import Literal
 
 import tensorflow as tf
 
-from sevir_tf.errors import UserError
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.base import Precision, Xla
 
@@ -34,15 +32,11 @@ def choose_compute(precision: Precision, xla: Xla, maml: bool = False) -> Comput
         "true": "step",
         "false": "nothing",
     }
-    if str(xla).lower() not in scopes:
-        raise UserError(f"xla is {xla!r}. Choose from {', '.join(scopes)}.")
-    if precision not in typing.get_args(Precision):
-        raise UserError(f"precision is {precision!r}. Choose from {', '.join(typing.get_args(Precision))}.")
     if precision == "auto":
         precision = _gpu_precision(gpus) if gpus else cpu_precision(Path("/proc/cpuinfo"))
         if maml and precision == "mixed_float16":
             precision = "float32"
-    return ComputeOptions(precision, scopes[str(xla).lower()])
+    return ComputeOptions(precision, scopes[xla])
 
 
 @functools.cache  # Once is enough.

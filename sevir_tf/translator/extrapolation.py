@@ -23,8 +23,6 @@ class LatestRadar(NamedTuple):
     """Each pixel's latest measurement, carried along to minute 0, and 0 where there is none."""
     known: tf.Tensor
     """1 where there is such a measurement, and 0 elsewhere."""
-    age: tf.Tensor
-    """The minutes since it was made."""
 
 
 def coarsen(vil: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -59,11 +57,11 @@ def latest_radar(vil: tf.Tensor, minutes: tf.Tensor, velocity: tf.Tensor) -> Lat
             age > 0, lambda: advect(*then, trace_back(velocity, age[None]), window, window), lambda: then
         )
         new = tf.cast(share > 0.5, tf.float32) * (1 - latest.known)
-        filled = latest._replace(codes=latest.codes + new * codes, known=latest.known + new, age=latest.age + new * age)
+        filled = LatestRadar(latest.codes + new * codes, latest.known + new)
         return remaining - 1, tf.nest.map_structure(lambda now, old: tf.ensure_shape(now, old.shape), filled, latest)
 
     nothing = tf.zeros_like(vil[0], tf.float32)[None]
-    start = tf.size(frames), LatestRadar(nothing, nothing, nothing)
+    start = tf.size(frames), LatestRadar(nothing, nothing)
     latest: LatestRadar = tf.while_loop(unfinished, fill_in, start, parallel_iterations=1)[1]
     return latest
 

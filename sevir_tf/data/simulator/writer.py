@@ -54,10 +54,6 @@ def write_archive(
     missing_share: float = 0.0,
 ) -> None:
     """Write `CATALOG.csv` and `data/` to a new or empty folder, or in place of an earlier simulation."""
-    if num_events < 1:
-        raise UserError(f"--num_events is {num_events}. Give 1 or more.")
-    if seed < 0:
-        raise UserError(f"--seed is {seed}. Give 0 or more.")
     with (
         _replacing(output, num_events, seed, climate, missing_share) as draft,
         (draft / "CATALOG.csv").open("w", encoding="utf-8", newline="") as file,

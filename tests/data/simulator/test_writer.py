@@ -164,11 +164,11 @@ def test_a_real_archive_is_kept(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("num_events", "seed", "message"), [(0, 0, "--num_events is 0"), (1, -1, "--seed is -1"), (10**12, 0, "GB free")]
+    ("num_events", "seed", "message"), [(0, 0, "--num_events is 0"), (1, -1, "--seed is -1"), (10**9, 0, "GB free")]
 )
 def test_impossible_requests_leave_nothing_behind(tmp_path, num_events, seed, message):
     with pytest.raises(UserError, match=message):
-        write_archive(tmp_path / "new" / "archive", num_events, seed)
+        simulate(tmp_path / "new" / "archive", num_events=num_events, seed=seed)
     assert not any(tmp_path.iterdir())
 
 
