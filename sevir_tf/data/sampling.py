@@ -15,6 +15,7 @@ from sevir_tf.data.events import Event
 from sevir_tf.data.source import CROP_STEP, Crop, Source
 from sevir_tf.data.vil import MAX_VIL
 from sevir_tf.errors import UserError
+from sevir_tf.system.console import counted
 from sevir_tf.system.parallel import Share, read_ahead
 
 Item = TypeVar("Item")
@@ -86,8 +87,7 @@ class Sampler(Generic[Item]):
 
 def count_events(events: Sequence[Event], source: Source) -> str:
     """Return words such as "36 simulated events"."""
-    kind = "simulated event" if source.simulated else "event"
-    return f"1 {kind}" if len(events) == 1 else f"{len(events):,} {kind}s"
+    return counted(len(events), "simulated event" if source.simulated else "event")
 
 
 def positions(first_step: int, events_per_step: int, share: Share) -> Iterator[int]:

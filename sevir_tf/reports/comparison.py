@@ -11,8 +11,9 @@ import pandas as pd
 from sevir_tf.errors import UserError
 from sevir_tf.reports import markdown
 from sevir_tf.reports.published import PublishedTable
-from sevir_tf.reports.wording import Estimate, counted
+from sevir_tf.reports.wording import Estimate
 from sevir_tf.system import outputs, signals
+from sevir_tf.system.console import counted
 from sevir_tf.system.tables import csv_text
 from sevir_tf.verification.result import PROTOCOLS
 

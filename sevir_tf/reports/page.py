@@ -10,6 +10,7 @@ from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import THRESHOLDS
 from sevir_tf.reports import charts, figures, wording
 from sevir_tf.reports.embedding import as_data_url
+from sevir_tf.system.console import counted
 from sevir_tf.verification import bootstrap
 from sevir_tf.verification.examples import STORM_PIXELS, Example
 from sevir_tf.verification.result import PROTOCOLS, Results
@@ -60,7 +61,7 @@ def _render(template: str, results: Results, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number, counted=wording.counted)
+    templates.filters.update(score_name=lambda name: SCORES[name].title, number=wording.number, counted=counted)
     return templates.get_template(template).render(
         results=results,
         findings=wording.Findings(results),

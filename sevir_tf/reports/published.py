@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from sevir_tf.reports import markdown
-from sevir_tf.reports.wording import counted
 from sevir_tf.settings.evaluation import AVERAGED_PROTOCOLS
+from sevir_tf.system.console import counted
 from sevir_tf.verification.scores import SCORES
 
 

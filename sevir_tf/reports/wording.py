@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from sevir_tf.system.console import counted
 from sevir_tf.verification.holes import BANDS_KM
 from sevir_tf.verification.result import Results, lead_minutes
 from sevir_tf.verification.scores import SCORES
@@ -24,11 +25,6 @@ def number(value: float, score: str, signed: bool = False) -> str:
     if math.isnan(value):
         return "n/a"
     return f"{value:{'+' if signed else ''}z.{SCORES[score].digits}f}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return words such as "1 event" or "1,200 events"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def band_name(from_km: int) -> str:

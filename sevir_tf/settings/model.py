@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from sevir_tf.settings.base import Count, Settings, Width
+from sevir_tf.system.console import counted
 
 ZScores = Mapping[str, tuple[float, float]]
 
@@ -111,7 +112,7 @@ class ModelConfig(ModelSettings):
         if self.last_radar:
             parts.append("sees the last radar frame, moved along with the clouds")
         if self.inner_lr:
-            steps = "1 gradient step" if self.inner_steps == 1 else f"{self.inner_steps} gradient steps"
+            steps = counted(self.inner_steps, "gradient step")
             if self.adapt_layers == "adapter":
                 steps += " of an adapter, which shifts and scales its prediction,"
             parts.append(f"takes {steps} on the support frames at an inner rate of {self.inner_lr:g}")

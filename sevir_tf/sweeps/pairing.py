@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from sevir_tf.errors import UserError
-from sevir_tf.reports.wording import counted
 from sevir_tf.settings.evaluation import AVERAGED_PROTOCOLS
+from sevir_tf.system.console import counted
 from sevir_tf.verification import bootstrap
 from sevir_tf.verification.differences import Sample, difference
 from sevir_tf.verification.stored import StoredScores

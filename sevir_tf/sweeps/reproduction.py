@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from sevir_tf.reports.published import PublishedTable
-from sevir_tf.reports.wording import counted
 from sevir_tf.runs.folder import RunFolder
 from sevir_tf.settings.base import ArchiveSettings
 from sevir_tf.settings.recipe_files import SHIPPED
@@ -18,6 +17,7 @@ from sevir_tf.sweeps.entries import INCIDENTAL
 from sevir_tf.sweeps.expansion import expand, was_begun_in_format_1
 from sevir_tf.sweeps.plan import SHARED_WITH_PRETRAINING, Plan
 from sevir_tf.sweeps.thesis_tables import CREDIT, DIFFERENCES, EVENTS, MAE_UNIT, Table
+from sevir_tf.system.console import counted
 from sevir_tf.verification.stored import StoredScores, scores_for
 
 _FREE = {*INCIDENTAL, "seed", "split_seed", "xla"}

@@ -66,3 +66,8 @@ def name_some(names: Collection[str], most: int = 3) -> str:
     """Return words such as "R1, R2, R3 and 40 more"."""
     shown = ", ".join(list(names)[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def counted(count: int, noun: str) -> str:
+    """Return words such as "1 event" or "1,200 events"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,11 +1,13 @@
 """How much memory this process may use, so that work which cannot fit is refused, and how much of it is reused."""
 
 import ctypes
+import gc
 import os
 import re
 import resource
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sevir_tf.errors import UserError
@@ -24,6 +26,18 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BLOCK)
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """Pause Python's collection of cycles, on every thread."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def require_memory(needed: float, work: str, remedy: str) -> None:

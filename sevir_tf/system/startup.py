@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sevir_tf.errors import UserError
-from sevir_tf.system.memory import keep_freed_memory
+from sevir_tf.system.memory import keep_freed_memory, without_garbage_collection
 
 
 def start_tensorflow() -> None:
@@ -18,9 +18,13 @@ def start_tensorflow() -> None:
     keep_freed_memory()
     is_first = "tensorflow" not in sys.modules
     is_quiet = is_first and os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
-    with _without_garbage_collection() if is_first else nullcontext(), _silenced() if is_quiet else nullcontext():
+    # The import makes many lasting objects, and collecting among them only costs time.
+    with without_garbage_collection(), _silenced() if is_quiet else nullcontext():
         import keras
         import tensorflow as tf
+
+        if is_first:
+            gc.freeze()
     if is_quiet:
         tf.get_logger().setLevel("ERROR")
     if keras.backend.backend() != "tensorflow":
@@ -29,17 +33,6 @@ def start_tensorflow() -> None:
             "Set KERAS_BACKEND=tensorflow, or use sevir_tf before importing Keras."
         )
     tf.config.experimental.enable_tensor_float_32_execution(False)  # Recent GPUs would round float32 to 10 bits.
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """The import makes many lasting objects, and collecting among them only costs time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @contextmanager

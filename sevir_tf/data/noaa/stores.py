@@ -15,6 +15,7 @@ import fsspec
 
 from sevir_tf.data.noaa.files import DamagedFileError, File, UnreachableError, parse_name
 from sevir_tf.errors import UserError
+from sevir_tf.system import s3
 
 _START = attrgetter("start")
 _KEPT_LISTINGS = 64
@@ -106,9 +107,7 @@ class Bucket(Store):
         self.label, self._url = f"{flag} {url}", url.rstrip("/")
         options: dict[str, Any] = {"token": "anon"} if url.startswith("gs://") else {}
         if url.startswith("s3://"):
-            # s3fs repeats a failed request five times, and botocore's own retries multiply that.
-            once = {"retries": {"total_max_attempts": 1}}
-            options = {"anon": True, "endpoint_url": endpoint_url, "config_kwargs": once}
+            options = s3.anonymous_options(endpoint_url)  # s3fs repeats a failed request five times.
         try:
             self._files, _ = fsspec.url_to_fs(url, use_listings_cache=False, **options)
         except (ImportError, ValueError) as error:

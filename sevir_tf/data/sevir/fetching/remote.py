@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import fsspec
 
 from sevir_tf.errors import UserError
+from sevir_tf.system import s3
 
 logger = logging.getLogger(__name__)
 
@@ -38,14 +39,7 @@ class Remote:
         self._is_http = "http://" in url or "https://" in url
         options = {}
         if "s3://" in url:
-            # botocore's own retries would multiply ours.
-            once = {"retries": {"total_max_attempts": 1}}
-            options["s3"] = {
-                "anon": True,
-                "endpoint_url": endpoint_url,
-                "config_kwargs": once,
-                "skip_instance_cache": True,
-            }
+            options["s3"] = s3.anonymous_options(endpoint_url) | {"skip_instance_cache": True}
         elif endpoint_url:
             raise UserError(f"--endpoint_url is for S3, and --source is {url}. Give s3://BUCKET, or no endpoint.")
         try:
@@ -54,7 +48,7 @@ class Remote:
             remedy = "Install sevir-tf[s3]." if options else "Give a folder, or a URL that fsspec can open."
             raise UserError(f"Cannot open --source {url}: {error}. {remedy}") from error
         if options:
-            self._files.retries = 1  # And so would those of s3fs, which counts attempts.
+            self._files.retries = 1  # s3fs counts attempts, and its own would multiply ours.
 
     def size(self, name: str) -> int | None:
         """Return a file's size in bytes, or None if there is no such file."""

@@ -1,10 +1,9 @@
 """Moving events from the source's large files into the folder."""
 
 import functools
-import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from sevir_tf.data.sevir.event_file import DAMAGE, EventFile, Layout
 from sevir_tf.data.sevir.fetching.folder import FetchFolder, Part
 from sevir_tf.data.sevir.fetching.listing import THREADS
 from sevir_tf.data.sevir.fetching.remote import Remote, RemoteFile, TransferError
+from sevir_tf.system.memory import without_garbage_collection
 from sevir_tf.system.parallel import read_ahead
 
 
@@ -53,7 +53,8 @@ def _downloads(
             layout_of = functools.cache(file.layout)
             for part in stored:
                 try:
-                    with _without_garbage_collection():
+                    # h5py holds its lock while it waits for fsspec's thread, which must not collect an h5py object.
+                    with without_garbage_collection():
                         values = _locate(remote, file, layout_of, part)
                 except TransferError:
                     raise
@@ -76,15 +77,3 @@ def _locate(
         return lambda: images
     span = (f"data/{file_name}", layout.offset + index * part.image_bytes, part.image_bytes)
     return lambda: np.frombuffer(remote.read(*span), layout.dtype).reshape(part.shape)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """h5py holds its lock while it waits for fsspec's thread, which would deadlock on collecting an h5py object."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
