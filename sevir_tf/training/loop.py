@@ -81,7 +81,9 @@ class Loop:
         while True:
             step += 1
             for name, value in self.trainer.step(step, batches).items():
-                self._window.setdefault(name, []).extend([] if math.isnan(value) else [value])
+                kept = self._window.setdefault(name, [])
+                if not math.isnan(value):  # A step that was skipped in float16 has no loss.
+                    kept.append(value)
             if step % self.settings.log_every == 0 or step == last_step:
                 means = {name: float(np.mean(values or math.nan)) for name, values in self._window.items()}
                 self.writer.log(step, means | self.trainer.counters())

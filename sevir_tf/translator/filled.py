@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from sevir_tf.data.grid import Grid
 from sevir_tf.data.scene import Scene
 from sevir_tf.data.vil import vil_to_kg_per_m2
-from sevir_tf.translator.gaps import name_frames
 
 
 class PixelSource(IntEnum):
@@ -150,6 +149,13 @@ class Heading:
 def name_time(time: np.datetime64) -> str:
     """Return words such as "2024-05-09 08:30 UTC"."""
     return f"{np.datetime_as_string(time, 'm').replace('T', ' ')} UTC"
+
+
+def name_frames(frames: Sequence[int]) -> str:
+    """Name ascending frames in words such as "frames 3 to 7, 12"."""
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
+    spans = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"frames {spans}" if len(frames) > 1 else f"frame {spans}"
 
 
 def mark_support(frames: Sequence[FilledFrame]) -> list[FilledFrame]:

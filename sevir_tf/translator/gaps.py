@@ -1,7 +1,5 @@
 """Which radar a result may keep, and which frames each prediction adapts on."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -42,10 +40,3 @@ def choose_support(minutes: ArrayLike, coverage: ArrayLike, n_support: int) -> l
     recent = [frame for frame in earlier if times[latest] - times[frame] <= MEMORY_MINUTES]
     best_first = sorted(recent, key=lambda frame: (shares[frame] >= AMPLE_COVERAGE, frame), reverse=True)
     return [*sorted(best_first[: n_support - 1]), latest]
-
-
-def name_frames(frames: Sequence[int]) -> str:
-    """Name ascending frames in words such as "frames 3 to 7, 12"."""
-    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
-    spans = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"frames {spans}" if len(frames) > 1 else f"frame {spans}"

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from sevir_tf.translator.gaps import choose_support, name_frames, withhold
+from sevir_tf.translator.filled import name_frames
+from sevir_tf.translator.gaps import choose_support, withhold
 
 
 def observed(pattern):

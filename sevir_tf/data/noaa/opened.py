@@ -17,6 +17,7 @@ from sevir_tf.data.noaa.regridding import DEGREES, Axis, Layout
 from sevir_tf.errors import UserError
 
 _SECTORS = {"Full Disk": "F", "Mesoscale": "M1"}
+_AXES = {"lat": "latitude", "lon": "longitude"}
 _RADAR_FORM = (
     "Give VIL in kg/m² on the dimensions latitude and longitude, with a coordinate time, -1 or 0 for clear air, "
     "and -3 or NaN where there is no coverage."
@@ -115,12 +116,9 @@ def _frames(radar: Opened, name: str) -> Iterator[tuple[File, xr.DataArray]]:
         if len(radar.data_vars) != 1:
             raise UserError(f"{name} has {len(radar.data_vars)} variables. Give the one that holds VIL.")
         (radar,) = radar.data_vars.values()
-    radar = radar.rename(
-        {old: new for old, new in {"lat": "latitude", "lon": "longitude"}.items() if old in radar.dims}
-    )
-    has_place = set(radar.dims) - {"time"} == {"latitude", "longitude"} and {"latitude", "longitude"} <= set(
-        radar.coords
-    )
+    radar = radar.rename({short: full for short, full in _AXES.items() if short in radar.dims})
+    axes = set(_AXES.values())
+    has_place = set(radar.dims) - {"time"} == axes and axes <= set(radar.coords)
     if not has_place or "time" not in radar.coords or radar["time"].dtype.kind != "M":
         raise UserError(
             f"{name} has the dimensions {radar.dims} and the coordinates {list(radar.coords)}. {_RADAR_FORM}"
