@@ -144,7 +144,8 @@ def test_an_absent_radar_file_and_a_spreadsheets_corners(storms, table, event, t
     table.to_csv(tmp_path / "catalog.csv", sep=";", decimal=",")
     found = find_event(storms, tmp_path / "catalog.csv", event.id)
     assert list(found.event.entries) == ["ir069", "ir107", "lght"]
-    assert found.corners == pytest.approx(table.iloc[0][list(found.corners._fields)].tolist())
+    expected = table.iloc[0].reindex(found.corners._fields).tolist()  # Only `ingest` writes the projection's centre.
+    assert found.corners == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize(
