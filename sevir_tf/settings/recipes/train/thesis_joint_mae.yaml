@@ -1,5 +1,5 @@
 # The thesis's joint training with the reconstruction loss (section 4.3).
-# For its split too, add --split random; docs/method.md says why we depart.
+# For its split too, add --split random; docs/thesis.md says why we depart.
 optimization: joint
 loss_fn: mae
 width: 32

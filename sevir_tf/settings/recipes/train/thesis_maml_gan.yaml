@@ -1,5 +1,5 @@
 # The thesis's second-order MAML with the adversarial loss (section 4.3).
-# For its split and batch norm too, add --split random --query_norm query; docs/method.md says why we depart.
+# For its split and batch norm too, add --split random --query_norm query. See docs/thesis.md and docs/method.md.
 optimization: maml
 loss_fn: gan+mae
 lambda_l1: 100
