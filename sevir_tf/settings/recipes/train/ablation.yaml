@@ -1,4 +1,4 @@
-# The recommended recipe without each of its parts, small enough for a CPU: see docs/results.md.
+# The recommended recipe without each of its parts, small enough for a CPU.
 train:
   config: recommended.yaml
   width: 16

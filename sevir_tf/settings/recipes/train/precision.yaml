@@ -1,4 +1,4 @@
-# Learning curves of second-order MAML in each precision, small enough for a CPU: see docs/speed.md.
+# Learning curves of second-order MAML in each precision, small enough for a CPU.
 train:
   config: thesis_maml_mae.yaml
   width: 4
