@@ -61,8 +61,8 @@ def test_event_types_stay_text(evaluated):
     assert set(pd.read_csv(evaluated / "scores_events.csv").event_type) == {"<script>", "'=1+1"}
     page = (evaluated / "scores.html").read_text(encoding="utf-8")
     assert "<script" not in page
-    assert "<th>&lt;script&gt;</th>" in page
-    assert "<th>=1+1</th>" in page
+    assert "<th>&lt;script&gt;<small>" in page
+    assert "<th>=1+1<small>" in page
     assert page.count("data:image/png") == 2
 
 

@@ -19,7 +19,8 @@ from tests.released import inputs
 
 
 def test_every_public_name_is_offered_and_described():
-    assert set(sevir_tf.__all__) == {*public.__all__, "errors", "metrics", "networks", "sweep", "compare"}
+    offered = [name for name in vars(public) if not name.startswith("_")]
+    assert set(sevir_tf.__all__) == {*offered, "errors", "metrics", "networks", "sweep", "compare"}
     assert all(getattr(sevir_tf, name).__doc__ for name in sevir_tf.__all__)
 
 
