@@ -71,10 +71,8 @@ def _constraints(
     The two frames are (1, H, W, 2): the values times their coverage, and the coverage.
     """
     window = Window.of(later, pixel_km)
-    (moved, moved_coverage), (frame, coverage) = (
-        move(earlier, velocity * interval, window, window),
-        split_channels(later),
-    )
+    moved, moved_coverage = move(earlier, velocity * interval, window, window)
+    frame, coverage = split_channels(later)
     moved, frame = tf.math.divide_no_nan(moved, moved_coverage), tf.math.divide_no_nan(frame, coverage)
     mean = tf.pad(moved + frame, [[0, 0], [1, 1], [1, 1], [0, 0]], "SYMMETRIC") / 2
     along_rows = (mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]) / 2

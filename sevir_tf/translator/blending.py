@@ -143,7 +143,8 @@ def satellite_input(config: ModelConfig, frames: Stored, corners: tf.Tensor | No
 def prepare_outage(config: ModelConfig, crop: int | None, drawn: dict[str, Stored]) -> Outage:
     """Crop an episode of `draw_outage`. Motion is taken from whole frames, as it is when the model is used."""
     support, query, choices = drawn["support"], drawn["query"], drawn["choices"]
-    minutes, (radar, radar_share) = support["minutes"], coarsen(support["vil"])
+    minutes = support["minutes"]
+    radar, radar_share = coarsen(support["vil"])
     velocity = echo_motion(support["vil"], minutes)
     scene_km = support["vil"].shape[1]
     crop_km = crop * PIXEL_KM["ir107"] if crop else scene_km
@@ -153,21 +154,21 @@ def prepare_outage(config: ModelConfig, crop: int | None, drawn: dict[str, Store
     drift = tf.gather_nd(velocity[0], tf.cast(start / CELL_KM, tf.int32))
     recent = minutes[-RECENT_FRAMES:]
     centres = tf.concat([choices["centres"][:-RECENT_FRAMES], start + recent[:, None] * drift], 0)
-    has_radar = tf.sign(tf.reduce_max(radar_share, [1, 2, 3], keepdims=True))
+    # A frame without any radar stands for one that the episode lacks, so its satellite must not count either.
+    is_given = tf.sign(tf.reduce_max(radar_share, [1, 2, 3], keepdims=True))
     support, corners = _crop(support, centres, crop_km)
     query, query_corners = _crop(query, start + query["minutes"][:, None] * drift, crop_km)
 
     earlier = satellite_input(config, support, corners)
     displacement, kept = trace_back(velocity, -minutes), 1.0 if config.last_radar else 0.0
-    whole, last_crop = (
-        Window.of(radar, PIXEL_KM["ir107"]),
-        Window.of(earlier.valid, PIXEL_KM["ir107"], corners[-1:]),
-    )
+    whole = Window.of(radar, PIXEL_KM["ir107"])
+    last_crop = Window.of(earlier.valid, PIXEL_KM["ir107"], corners[-1:])
     moved, share = advect(radar, kept * radar_share, displacement, whole, last_crop)
     last, last_valid = (kept * each for each in measured(support["vil"][-1:]))
-    (cropped, cropped_share), (codes, valid) = coarsen(support["vil"]), measured(query["vil"])
+    cropped, cropped_share = coarsen(support["vil"])
+    codes, valid = measured(query["vil"])
     return Outage(
-        earlier._replace(valid=earlier.valid * has_radar),
+        earlier._replace(valid=earlier.valid * is_given),
         (cropped / RADAR_UNIT, cropped_share),
         SupportRadar(moved / RADAR_UNIT, share, minutes, last / RADAR_UNIT, last_valid),
         displacement[-RECENT_FRAMES:],
