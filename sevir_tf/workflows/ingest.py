@@ -13,7 +13,14 @@ from tqdm import tqdm
 from sevir_tf.data.noaa.feed import Feed
 from sevir_tf.data.noaa.regions import region_grid
 from sevir_tf.data.sevir.archive import CATALOG_NAME, open_archive
-from sevir_tf.data.sevir.ingesting import SQUARE_KM, IngestedArchive, read_period, squares_of, whole_spans
+from sevir_tf.data.sevir.ingesting import (
+    SQUARE_KM,
+    IngestedArchive,
+    read_period,
+    satellites_of,
+    squares_of,
+    whole_spans,
+)
 from sevir_tf.data.splits import split_events
 from sevir_tf.errors import UserError
 from sevir_tf.settings.feeds import IngestSettings
@@ -91,7 +98,10 @@ def _ingest_span(feed: Feed, archive: IngestedArchive, times: list[datetime]) ->
     """Write the events of one span that the archive lacks, and return their number."""
     steps, middle = [feed.find(time) for time in times], times[len(times) // 2]
     offered = Counter(name for step in steps for name, files in step.chosen.items() for _ in files)
-    if not (squares := [square for square in squares_of(feed.grid, middle) if archive.gains_from(square, offered)]):
+    squares, satellites = squares_of(feed.grid, middle), satellites_of(steps)
+    for square in squares:
+        archive.check_satellites(square, satellites)
+    if not (squares := [square for square in squares if archive.gains_from(square, offered)]):
         return 0
     period = read_period(feed, steps) if any(step.has_infrared for step in steps) else None
     if period is None or not (period.input_files["ir069"] and period.input_files["ir107"]):

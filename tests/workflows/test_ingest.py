@@ -78,6 +78,16 @@ def test_a_repeat_reads_nothing_and_another_product_is_refused(ingested, noaa_fi
         ingesting.IngestedArchive(ingested.path, "LVL3_HighResVIL")
 
 
+def test_another_satellite_does_not_replace_an_event(few_files, tmp_path):
+    archive = sevir_tf.ingest(tmp_path / "archive", goes=few_files, **SPAN)
+    before = (archive.path / "CATALOG.csv").read_bytes()
+    for path in list(few_files.glob("*_G16_*")):
+        path.rename(path.with_name(path.name.replace("_G16_", "_G18_")))
+    with pytest.raises(UserError, match=f"holds {EVENT} as GOES-16 saw it, and these files are from GOES-18"):
+        sevir_tf.ingest(archive.path, goes=few_files, mrms=few_files, **SPAN)
+    assert (archive.path / "CATALOG.csv").read_bytes() == before
+
+
 def test_what_is_missing_is_marked_and_kept_out_of_training(few_files, tmp_path):
     archive = sevir_tf.ingest(tmp_path / "archive", goes=few_files, mrms=few_files, **SPAN)
     scene = sevir_tf.read_event(archive, EVENT)
@@ -126,7 +136,7 @@ def test_squares_far_from_sevir_keep_their_places_and_the_split_keeps_them_toget
     images["vil"] = np.tile(np.arange(768) // 384, (49, 384, 1)).astype(np.uint8)
     flashes = np.array([[0, 19, -179, 50, 3]], np.float32)
     coverage = Coverage(np.ones(49), np.ones((48, 96), bool))
-    period = ingesting.Period(images, flashes, coverage, dict.fromkeys(sevir.SIZES, 1), simulated=False)
+    period = ingesting.Period(images, flashes, coverage, dict.fromkeys(sevir.SIZES, 1), {"GOES-16"}, simulated=False)
     archive, start = ingesting.IngestedArchive(tmp_path, "VIL"), datetime(2024, 5, 8, 17)
     for time in (start + number * sevir.EVENT_SPAN for number in range(3)):
         archive.add(period, squares := ingesting.squares_of(grid, time), grid, time)
@@ -144,7 +154,9 @@ def test_a_small_gap_in_lightning_is_allowed_for_and_ground_beyond_the_view_is_m
     grid, time = region_grid(18, 177, 21, -177, multiple_km=ingesting.SQUARE_KM), datetime(2024, 5, 8, 17)
     images = {name: np.ones((49, 192, 384), np.int16) for name in ("ir069", "ir107")}
     coverage = Coverage(np.r_[14 / 15, np.ones(48)], np.tile(np.arange(96) >= 12, (48, 1)))
-    period = ingesting.Period(images, np.empty((0, 5), np.float32), coverage, dict.fromkeys(sevir.SIZES, 1), False)
+    period = ingesting.Period(
+        images, np.empty((0, 5), np.float32), coverage, dict.fromkeys(sevir.SIZES, 1), {"GOES-16"}, False
+    )
     western, eastern = ingesting.squares_of(grid, time)
     ingesting.IngestedArchive(tmp_path, None).add(period, [western, eastern], grid, time)
 

@@ -33,7 +33,7 @@ from sevir_tf.system import outputs
 logger = logging.getLogger(__name__)
 
 SQUARE_KM = sevir.EVENT_METRES // 1000
-_OWN_COLUMNS = ("lat_0", "lon_0", "radar_product", "input_files")
+_OWN_COLUMNS = ("lat_0", "lon_0", "radar_product", "satellite", "input_files")
 """The centre of the projection, which a spreadsheet destroys in `proj`, and what an image type was made from."""
 
 
@@ -60,6 +60,7 @@ class Period:
     """In SEVIR's five columns, with the seconds counted from the middle frame."""
     coverage: Coverage
     input_files: Counter[str]
+    satellites: set[str]
     simulated: bool
 
     def cut(self, square: Square) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -117,7 +118,13 @@ def read_period(feed: BaseFeed, steps: Sequence[Step]) -> Period:
         view &= reading.lightning_view
         input_files["lght"] += sum(file.instrument == "GLM" for file in reading.files)
         simulated = simulated or reading.scene.simulated
-    return Period(images, np.concatenate(flashes), Coverage(np.array(coverage), view), input_files, simulated)
+    lightning = np.concatenate(flashes), Coverage(np.array(coverage), view)
+    return Period(images, *lightning, input_files, satellites_of(steps), simulated)
+
+
+def satellites_of(steps: Sequence[Step]) -> set[str]:
+    """Name the satellites that serve some steps. There are two if one takes over from the other meanwhile."""
+    return {f"GOES-{file.satellite}" for step in steps for file in step.files if file.satellite}
 
 
 class IngestedArchive:
@@ -143,6 +150,15 @@ class IngestedArchive:
         for folder in (path, *self._data.glob("*/")):
             outputs.remove_drafts(folder)
 
+    def check_satellites(self, square: Square, satellites: set[str]) -> None:
+        """Refuse another satellite's view of an event, which would have the same id and so take its place."""
+        held = {name for row in self._rows.get(square.id, ()) for name in str(row.get("satellite", "")).split()}
+        if held and satellites and held.isdisjoint(satellites):
+            raise UserError(
+                f"--output {self._catalog.parent} holds {square.id} as {min(held)} saw it, and these files are from "
+                f"{min(satellites)}. Choose another folder, or another time or region."
+            )
+
     def gains_from(self, square: Square, input_files: Counter[str]) -> bool:
         """Say whether an event is new, or can be made from more files than before, and from fewer of no type."""
         before = Counter[str]()
@@ -156,6 +172,7 @@ class IngestedArchive:
         """Write some squares of a period whose middle frame is at `time`, and then the catalog."""
         mark = f"{sevir.SIMULATED_MARK}_" if period.simulated else ""
         origin = dict(zip(("lat_0", "lon_0"), grid.origin, strict=True))
+        satellites = " ".join(sorted(period.satellites))
         for square in squares:
             shared = place_cells(time, *_corner(grid, square.row_km, square.column_km), grid.projection) | origin
             earlier = {row["img_type"]: row for row in self._rows.get(square.id, ())}
@@ -165,7 +182,7 @@ class IngestedArchive:
                 file_name = f"{time:%Y%m%d}/SEVIR_{name.upper()}_{mark}{square.id}.h5"
                 write_event_file(self._data / file_name, square.id, name, values, coverage)
                 row = earlier.get(name, {}) | shared | content_cells(name, values)
-                row |= {"id": square.id, "file_name": file_name, "file_index": 0}
+                row |= {"id": square.id, "file_name": file_name, "file_index": 0, "satellite": satellites}
                 row["input_files"] = period.input_files[name]
                 if name == "lght":
                     row["pct_missing"] = coverage.missing
