@@ -23,12 +23,14 @@ from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.runs.warm_start import NORMALIZATIONS
 from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
+from sevir_tf.system.startup import start_tensorflow
 from sevir_tf.translator import regime
 from sevir_tf.translator.blending import prepare_outage
 from sevir_tf.translator.preprocessing import Preprocessing
 
 
 def write(storms: Path, output: Path) -> None:
+    start_tensorflow()
     output.mkdir(parents=True, exist_ok=True)
     source, arrays, inputs = SevirSource(storms), {}, {}
     for recipe in CASES:
