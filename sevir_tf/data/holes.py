@@ -31,7 +31,7 @@ def draw_hole(
     centre, heading = rng.uniform(margin, sides - margin), rng.uniform(0, 2 * np.pi)
     north, east = np.arange(rows)[:, None] + 0.5 - centre[0], np.arange(columns) + 0.5 - centre[1]
     if shape == "disc":
-        return np.hypot(north, east) < radius_km
+        return east**2 < radius_km**2 - north**2
     ahead = north * np.sin(heading) + east * np.cos(heading)
     if shape == "coast":
         return ahead > ahead.max() - 1.5 * radius_km

@@ -107,14 +107,18 @@ def _spoil(rng: np.random.Generator, frames: Arrays) -> float:
     frames["lght"] *= rng.lognormal(0, 0.8) if rng.random() < 0.8 else 0
     parallax, warming = np.rint(rng.normal(0, 2, 2)).astype(int), np.float32(rng.normal(0, 400))
     for name in ("ir069", "ir107"):
-        frames[name] = np.roll(np.where(is_infrared(frames[name]), frames[name] + warming, np.nan), parallax, (1, 2))
+        frames[name][~is_infrared(frames[name])] = np.nan
+        frames[name] = np.roll(frames[name], parallax, (1, 2))
+        frames[name] += warming
 
     faithfulness = 1.0
     if rng.random() < 0.4:  # Clouds from elsewhere in the frame hide the storm's own.
         share, distance = rng.uniform(0.3, 1), rng.uniform(0.1, 0.9, 2)
         for name in SATELLITE_TYPES:
             elsewhere = np.roll(frames[name], (distance * frames[name].shape[1:3]).astype(int), (1, 2))
-            frames[name] += share * (elsewhere - frames[name])
+            elsewhere -= frames[name]
+            elsewhere *= share
+            frames[name] += elsewhere
         faithfulness *= (1 - share) ** 2
     if rng.random() < 0.4:  # An anvil shows where the system is, but not its cells.
         km = rng.uniform(6, 28)
