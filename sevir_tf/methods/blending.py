@@ -99,7 +99,8 @@ class Blending(Objective):
 
         count, corner = episode.recent_displacement.shape[0], support.corners[-1:]
         source, target = (Window.of(features, _SATELLITE_KM, each) for each in (support.corners[-count:], corner))
-        remembered, seen = (shift(each[-count:], fit.parallax) for each in (features[..., :REMEMBERED], support.valid))
+        recent = join_channels(split_channels(features[-count:])[:REMEMBERED]), support.valid[-count:]
+        remembered, seen = (shift(each, fit.parallax) for each in recent)
         moved = advect(remembered, seen, episode.recent_displacement, source, target)
         memory = remember(episode.moved_radar, tf.range(features.shape[0])[-count:], *moved)
         return Adaptation(fit, memory, restlessness(memory)), own_error

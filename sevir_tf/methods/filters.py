@@ -61,9 +61,9 @@ def upsample(images: tf.Tensor) -> tf.Tensor:
     """Double (N, H, W, 1) images bilinearly. XLA cannot differentiate `tf.image.resize`, which gives the same."""
     plane = tf.squeeze(images, -1)
     for _ in range(2):
-        padded = tf.concat([plane[:, :1], plane, plane[:, -1:]], 1)
-        pairs = tf.stack([0.75 * plane + 0.25 * padded[:, :-2], 0.75 * plane + 0.25 * padded[:, 2:]], 2)
         count, height, width = tf.unstack(tf.shape(plane), 3)
+        own, padded = 0.75 * plane, tf.pad(0.25 * plane, [[0, 0], [1, 1], [0, 0]], "SYMMETRIC")
+        pairs = tf.stack([own + tf.slice(padded, [0, first, 0], [-1, height, -1]) for first in (0, 2)], 2)
         plane = tf.transpose(tf.reshape(pairs, [count, 2 * height, width]), [0, 2, 1])
     return tf.expand_dims(plane, -1)
 

@@ -126,8 +126,10 @@ def _basis(features: list[tf.Tensor]) -> list[tf.Tensor]:
     """The features, and functions of the estimate that can move it by part of a pixel, blur it, and bend its scale."""
     estimate = features[0]
     padded = tf.pad(tf.squeeze(estimate, -1), [[0, 0], [1, 1], [1, 1]], "SYMMETRIC")
-    neighbours = padded[:, :-2, 1:-1], padded[:, 2:, 1:-1], padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
-    south, north, west, east = (tf.expand_dims(each, -1) for each in neighbours)
+    south, north, west, east = (
+        tf.expand_dims(tf.slice(padded, [0, row, column], tf.shape(estimate)[:3]), -1)
+        for row, column in ((0, 1), (2, 1), (1, 0), (1, 2))
+    )
     derivatives = [north - south, east - west, north + south - 2 * estimate, east + west - 2 * estimate]
     hinges = [tf.nn.relu(estimate - knee) for knee in (0, 1, 2)]
     return [*features, *derivatives, *hinges, tf.tanh(3 * hinges[0]), tf.ones_like(estimate)]

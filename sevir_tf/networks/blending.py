@@ -42,7 +42,9 @@ class Spread(Convolution):
 
     def call(self, images: tf.Tensor, finer: tf.Tensor) -> tf.Tensor:  # type: ignore[override]
         _, height, width, _ = keras.ops.shape(finer)
-        return tf.nn.depth_to_space(super().call(images), 2)[:, :height, :width]
+        doubled = tf.nn.depth_to_space(super().call(images), 2)
+        # Where there is nothing to cut off, the gradient of `tf.slice` is free, and that of indexing is a copy.
+        return tf.slice(doubled, [0, 0, 0, 0], [-1, height, width, doubled.shape[-1]])
 
 
 class Up(keras.layers.Layer):

@@ -52,7 +52,7 @@ def padded(images: tf.Tensor, name: str, infrared_size: tf.Tensor) -> tf.Tensor:
     """Extend one image type to the north and east with missing values, to sides that every network can halve."""
     sides_km = STEP_KM * -(-infrared_size * PIXEL_KM["ir107"] // STEP_KM)
     lacking = sides_km // PIXEL_KM[name] - tf.shape(images)[1:3]
-    missing = float("nan") if images.dtype.is_floating else MISSING_VIL
+    missing = {tf.uint8: MISSING_VIL, tf.int16: tf.int16.min}.get(images.dtype, float("nan"))
     return tf.pad(images, [[0, 0], [0, lacking[0]], [0, lacking[1]], [0, 0]], constant_values=missing)
 
 

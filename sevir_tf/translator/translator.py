@@ -11,7 +11,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from sevir_tf.data.channels import IMAGE_TYPES, SATELLITE_TYPES, Arrays
+from sevir_tf.data.channels import DTYPES, IMAGE_TYPES, SATELLITE_TYPES, Arrays
 from sevir_tf.errors import DivergedError, UserError
 from sevir_tf.methods.objectives import GENERATOR
 from sevir_tf.networks.compute import ComputeOptions
@@ -30,7 +30,7 @@ _LARGE_MAP_PIXELS = 1_000_000
 """From this many infrared pixels on, the work takes long enough to show its progress."""
 _in_one_call = tf.function(autograph=False, reduce_retracing=True)
 """A decorator. Run one by one from Python, the gate's small operations would take a tenth of a prediction."""
-_wrong_unit, _with_radar = map(_in_one_call, (gate.wrong_unit, gate.frames_with_radar))
+_with_radar = _in_one_call(gate.frames_with_radar)
 
 
 class Translator:
@@ -160,21 +160,22 @@ class Translator:
 
 
 def _admit(images: Arrays) -> Stored:
-    """Convert one image type at a time, and SEVIR's integers only in the graph, to spare a large map copies."""
-    size, frames = tf.constant(images["ir107"].shape[1:3]), {}
-    for name, array in images.items():
-        given = array if array.dtype in (np.uint8, np.int16) else array.astype(np.float32, copy=False)
-        frames[name] = _padded(tf.constant(given), name, size)
-    if problem := _wrong_unit(frames).numpy():
-        raise UserError(problem.decode())
+    """SEVIR's integers become floats last, and its radar never, to spare a large map's memory."""
+    given = {
+        name: tf.constant(array if array.dtype == DTYPES[name] else array.astype(np.float32, copy=False))
+        for name, array in images.items()
+    }
+    frames, problem = _padded_and_checked(given)
+    if message := problem.numpy():
+        raise UserError(message.decode())
     return frames
 
 
 @_in_one_call
-def _padded(images: tf.Tensor, name: str, size: tf.Tensor) -> tf.Tensor:
-    # As float32, the radar would be most of a large map's memory.
-    stays = name == "vil" and images.dtype == tf.uint8
-    return gate.padded(images if stays else tf.cast(images, tf.float32), name, size)
+def _padded_and_checked(given: Stored) -> tuple[Stored, tf.Tensor]:
+    padded = {name: gate.padded(images, name, tf.shape(given["ir107"])[1:3]) for name, images in given.items()}
+    frames = {name: each if each.dtype == tf.uint8 else tf.cast(each, tf.float32) for name, each in padded.items()}
+    return frames, gate.wrong_unit(frames)
 
 
 @_in_one_call
