@@ -9,13 +9,14 @@ from benchmarks.bench import Bench
 from benchmarks.measure import call
 from benchmarks.tables import Goal, Results
 
-MAPS_KM = [(1104, 1712), (3500, 5400)]
+STEPS_BY_MAP_KM = {(1104, 1712): 20, (3500, 5400): 2}
+"""Both maps are timed for as long, so that a busy moment of the machine weighs the same in each."""
 
 
 def speed(bench: Bench) -> Results:
     steps = []
-    for rows, columns in bench.sized(MAPS_KM, [(200, 200), (400, 400)]):
-        done = call("maps.time_step", bench.recommended, bench.storms, rows, columns, bench.sized(10, 2))
+    for (rows, columns), count in bench.sized(STEPS_BY_MAP_KM, {(200, 200): 1, (400, 400): 1}).items():
+        done = call("maps.time_step", bench.recommended, bench.storms, rows, columns, bench.sized(10, 2), count)
         adapting, predicting = done.result
         steps.append(adapting + predicting)
         yield {
@@ -29,8 +30,8 @@ def speed(bench: Bench) -> Results:
     yield Goal("A step of the large map: times that of a tenth", steps[1] / steps[0], "at most", 11)
 
 
-def time_step(path: str, storms: str, rows: int, columns: int, support: int) -> list[float]:
-    """The map repeats one simulated event, with a site down in every repetition."""
+def time_step(path: str, storms: str, rows: int, columns: int, support: int, count: int) -> list[float]:
+    """Return the mean seconds of `count` steps. The map repeats one simulated event, with a site down each time."""
     from sevir_tf import load
     from sevir_tf.data.channels import PIXEL_KM
     from sevir_tf.data.holes import draw_hole
@@ -54,4 +55,4 @@ def time_step(path: str, storms: str, rows: int, columns: int, support: int) -> 
         return [middle - start, time.perf_counter() - middle]
 
     step()  # The first one traces the graphs, and touches fresh memory.
-    return step()
+    return np.mean([step() for _ in range(count)], axis=0).tolist()
