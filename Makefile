@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 # Memory that glibc keeps need not be faulted in again for each image.
 PYTEST := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000 $(BIN)/pytest --numprocesses 2 --dist worksteal

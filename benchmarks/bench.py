@@ -4,11 +4,8 @@ import functools
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from benchmarks.measure import Finished, call, sevir_tf
-
-Size = TypeVar("Size")
 
 # PyTorch is fastest with an allocator that keeps its memory, as TensorFlow's own does.
 _TUNED_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "40000000000"}
@@ -22,7 +19,7 @@ class Bench:
     pysteps_python: str
     trial: bool
 
-    def sized(self, full: Size, trial: Size) -> Size:
+    def sized[Size](self, full: Size, trial: Size) -> Size:
         """Choose between a real size and one that only shows that the part runs."""
         return trial if self.trial else full
 

@@ -92,7 +92,7 @@ def as_tensors(stream: Iterator[Any]) -> Iterator[Any]:
 
 def _dataset(generate: Callable[[], Iterator[Any]], specs: Any) -> tf.data.Dataset:
     def start() -> Iterator[Any]:
-        keep_freed_memory()  # On Python 3.11, `from_generator` has just told glibc to keep no block above 128 KiB.
+        keep_freed_memory()  # `from_generator` has just told glibc to keep no block above 128 KiB.
         return generate()
 
     options = tf.data.Options()

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,6 @@ from sevir_tf.data.vil import MAX_VIL
 from sevir_tf.errors import UserError
 from sevir_tf.system.console import counted
 from sevir_tf.system.parallel import Share, read_ahead
-
-Item = TypeVar("Item")
 
 _READ_AHEAD = 32
 _CALM_PEAK_VIL = 16
@@ -36,7 +34,7 @@ class Stream(IntEnum):
     PARTNERS = 100
 
 
-class Sampler(Generic[Item]):
+class Sampler[Item]:
     """An endless sequence of events, in a new order each epoch: each once, or drawn by their `chances`.
 
     With a `crop`, each place in the sequence also has a random square of that side, within frames of the side `size`.

@@ -1,5 +1,7 @@
 """A scene: frames of one place, with their times, their grid and where they came from."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +28,7 @@ class Scene(Mapping[str, NDArray[Any]]):
     images: Arrays
     times: NDArray[np.datetime64] | None = None
     """The UTC time of each frame, or None if the source does not record it."""
-    grid: "Grid | None" = None
+    grid: Grid | None = None
     """Where the radar pixels lie, or None if that was not looked up."""
     event_type: str = ""
     """The type of the storm report, such as "Hail", or empty if there was none."""

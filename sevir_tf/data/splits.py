@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,6 @@ from numpy.typing import NDArray
 from sevir_tf.data import sevir
 from sevir_tf.data.events import Event
 from sevir_tf.settings.base import OFFICIAL_TEST_DATE, SplitMethod
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def shares_time(times: Sequence[datetime], others: Sequence[datetime]) -> NDArra
     return np.searchsorted(ordered, own - span, "right") < np.searchsorted(ordered, own + span, "left")
 
 
-def subsample(events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
+def subsample[Item](events: Sequence[Item], count: int | None) -> tuple[Item, ...]:
     """Return at most `count` events, evenly spaced through the list, or all of them if `count` is None."""
     if count is None or count >= len(events):
         return tuple(events)

@@ -25,7 +25,7 @@ class Window(NamedTuple):
     """(N, 2) km, or (1, 2) if all images have the same."""
 
     @classmethod
-    def of(cls, images: tf.Tensor, pixel_km: tf.Tensor | float, corner: tf.Tensor | None = None) -> "Window":
+    def of(cls, images: tf.Tensor, pixel_km: tf.Tensor | float, corner: tf.Tensor | None = None) -> Window:
         """The window of (N, H, W, C) images, which by default start at the scene's corner."""
         return cls(pixel_km, tf.shape(images)[1:3], tf.zeros([1, 2]) if corner is None else corner)
 

@@ -52,7 +52,7 @@ class Adaptation(NamedTuple):
     restlessness: tf.Tensor
 
     @classmethod
-    def none(cls) -> "Adaptation":
+    def none(cls) -> Adaptation:
         return cls(Fit.prior(), Memory.empty(), tf.zeros([1, 1, 1, 1]))
 
 
@@ -151,6 +151,6 @@ def _spread_error(error: tf.Tensor, live: tf.Tensor) -> list[tf.Tensor]:
         errors, shares = zip(*(blur_valid(error, live, each) for each in (_NEAR_PIXELS, _FAR_PIXELS)), strict=True)
         # A few live pixels are enough to raise a weight.
         weights = [share / (0.9 * share + 0.1) for share in shares]
-        return [*map(tf.multiply, errors, weights), *weights]
+        return [*map(tf.multiply, errors, weights, strict=True), *weights]
 
     return tf.cond(tf.reduce_max(live) > 0, spread, lambda: [tf.zeros_like(live)] * 4)

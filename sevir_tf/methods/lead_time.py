@@ -44,7 +44,7 @@ class Clouds(NamedTuple):
     """How fast the texture changes as it moves, in the form of `_USUAL_DECAY`."""
 
     @classmethod
-    def unknown(cls) -> "Clouds":
+    def unknown(cls) -> Clouds:
         nothing = tf.zeros([1, 1, 1, 1])
         return cls(nothing, nothing, tf.zeros([]), tf.zeros([1, 1, 1, 2]), tf.constant(_USUAL_DECAY))
 

@@ -48,7 +48,7 @@ class Memory(NamedTuple):
     """(1, H, W, C): the radar's age and trend, and the satellite's features, in the order that `recall` reads."""
 
     @classmethod
-    def empty(cls) -> "Memory":
+    def empty(cls) -> Memory:
         return cls(tf.zeros([1, 1, 1, 2]), tf.zeros([1, 1, 1, 5 + 2 * REMEMBERED]))
 
 
@@ -71,7 +71,7 @@ class Recalled(NamedTuple):
     """Their mean over the recent frames before the last."""
 
     @classmethod
-    def nothing(cls, minutes: tf.Tensor, target: Window) -> "Recalled":
+    def nothing(cls, minutes: tf.Tensor, target: Window) -> Recalled:
         """Return what `recall` makes of an empty memory, without its work."""
         zeros, detail = (tf.zeros([tf.size(minutes), *tf.unstack(each * target.size, 2), 1]) for each in (1, 2))
         age, features = zeros + minutes[:, None, None, None], [zeros] * REMEMBERED

@@ -47,7 +47,7 @@ class Fit(NamedTuple):
     """How much echo there was to fit, from 0 to 1."""
 
     @classmethod
-    def prior(cls) -> "Fit":
+    def prior(cls) -> Fit:
         """Return the fit to no frames at all."""
         parallax, coefficients, zero = (tf.zeros([1, 1, 1, channels]) for channels in (2, _BASIS * TARGETS, 1))
         return cls(parallax, coefficients, zero, zero + _USUAL_UNEXPLAINED, zero)
@@ -118,7 +118,8 @@ def adapted_estimates(features: tf.Tensor, fit: Fit) -> list[tf.Tensor]:
     basis = _basis(split_channels(features))
     coefficients = split_channels(at_pixels(fit.coefficients, features))
     return [
-        tf.add_n([basis[target], *map(tf.multiply, basis, coefficients[target::TARGETS])]) for target in range(TARGETS)
+        tf.add_n([basis[target], *map(tf.multiply, basis, coefficients[target::TARGETS], strict=True)])
+        for target in range(TARGETS)
     ]
 
 

@@ -21,16 +21,16 @@ class Tile(NamedTuple):
     stop: tf.Tensor
     scene: tf.Tensor
 
-    def widened(self, km: tf.Tensor | float) -> "Tile":
+    def widened(self, km: tf.Tensor | float) -> Tile:
         """Return this tile with a margin of at least `km`, as far as the scene goes."""
         margin = STEP_KM * tf.cast(tf.math.ceil(km / STEP_KM), tf.int32)
         return Tile(tf.maximum(self.start - margin, 0), tf.minimum(self.stop + margin, self.scene), self.scene)
 
-    def within(self, outer: "Tile") -> "Tile":
+    def within(self, outer: Tile) -> Tile:
         """Return this tile as a part of `outer`, taken as a scene of its own."""
         return Tile(self.start - outer.start, self.stop - outer.start, outer.stop - outer.start)
 
-    def corner_from(self, other: "Tile") -> tf.Tensor:
+    def corner_from(self, other: Tile) -> tf.Tensor:
         """Return the (1, 2) km from the corner of `other` to that of this tile."""
         return tf.cast(self.start - other.start, tf.float32)[None]
 

@@ -1,5 +1,7 @@
 """A comparison of runs: the whole table as CSV, its main columns as Markdown, and the validation curves."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -47,7 +49,7 @@ class Comparison:
     path: Path | None = None
     """The CSV file that holds `table`, once it is saved."""
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """Draw the validation curves."""
         from sevir_tf.reports.curves import draw_curves  # Matplotlib is slow to import.
 

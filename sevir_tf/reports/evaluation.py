@@ -86,7 +86,7 @@ class Evaluation:
         return self._files.scores if self._files else None
 
     @functools.cached_property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """Matplotlib figures by name.
 
         `leads`, `performance` and `scales` are the charts of skill by lead time, intensity and scale. `best`,

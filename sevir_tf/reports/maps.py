@@ -48,7 +48,7 @@ class View(NamedTuple):
     grid: Grid
 
     @classmethod
-    def of(cls, frame: FilledFrame, with_observations: bool) -> "View":
+    def of(cls, frame: FilledFrame, with_observations: bool) -> View:
         """Reduce a frame. A block shows its strongest echo and its coldest cloud, so that no small storm is dropped."""
         block, scene = _block(frame.grid), frame.scene
         infrared, radar = scene["ir107"][0, ..., 0], scene["vil"][0, ..., 0]

@@ -11,7 +11,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Return a table whose columns line up. Its cells must be escaped already."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths, strict=True)) + " |" for line in lines)
 
 
 def with_spread(row: Mapping[str, Any], name: str, digits: int) -> str:

@@ -20,6 +20,8 @@ from sevir_tf.translator.filled import FilledFrame, Heading, PixelSource, Role
 MOST_PIXELS_WITH_DEGREES = 4_000_000
 """A larger map gets no `lat` and `lon`, which would take longer to write than all the rest, and more room."""
 _CHUNK_PIXELS = 512
+type _Variable = xr.Variable[Any, Any, Any]
+
 _EPOCH = np.datetime64("1970-01-01")
 
 
@@ -103,7 +105,7 @@ def _append(file: GuardedFile, number: int, heading: Heading, frame: FilledFrame
             stored[name][number] = variable.values[0] if variable.ndim > 1 else variable.values.item()
 
 
-def _variables(heading: Heading, frame: FilledFrame) -> dict[str, xr.Variable]:
+def _variables(heading: Heading, frame: FilledFrame) -> dict[str, _Variable]:
     maps = {"vil": _map(frame.kg_per_m2(), "vertically integrated liquid, from radar or the model", "kg m-2")}
     maps["vil"].attrs["ancillary_variables"] = "source radar_age frame_role minutes_since_radar"
     if heading.with_observations:
@@ -114,11 +116,11 @@ def _variables(heading: Heading, frame: FilledFrame) -> dict[str, xr.Variable]:
     return maps | {name: xr.Variable("time", np.array([value]), about) for name, (value, about) in facts(frame).items()}
 
 
-def _in_time(frames: list[xr.Variable]) -> xr.Variable:
+def _in_time(frames: list[_Variable]) -> _Variable:
     return xr.Variable(frames[0].dims, np.concatenate([frame.values for frame in frames]), frames[0].attrs)
 
 
-def _map(image: NDArray[Any], long_name: str, units: str) -> xr.Variable:
+def _map(image: NDArray[Any], long_name: str, units: str) -> _Variable:
     return xr.Variable(("time", "y", "x"), image[None], {"long_name": long_name, "units": units, "grid_mapping": "crs"})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import filelock
 import pandas as pd
@@ -29,8 +29,6 @@ _FREE = ("logdir", "sevir_data", "sevir_catalog", "log_every", "checkpoint_every
 _MOVABLE = ("train_data", "encoder", "model")
 """The inputs that are known by their fingerprints, and not by their paths."""
 
-SettingsType = TypeVar("SettingsType", bound=RunSettings)
-
 
 @dataclass(frozen=True)
 class RunFolder:
@@ -52,7 +50,7 @@ class RunFolder:
             )
         return config
 
-    def settings(self, command: str, kind: type[SettingsType]) -> SettingsType:
+    def settings[SettingsType: RunSettings](self, command: str, kind: type[SettingsType]) -> SettingsType:
         """Return the stored settings, which must be those of `command`."""
         config = self.config()
         if config["command"] != command:

@@ -59,7 +59,7 @@ class Record:
         validated = (rows.split == "validation") | ((rows.split == PRETRAIN) & rows.id.isin(self.only_validated))
         return rows[~validated]
 
-    def started_from(self, earlier: "Record", weights: str) -> Self:
+    def started_from(self, earlier: Record, weights: str) -> Self:
         """Return this record with all that the initial `weights` have seen, whose own record is `earlier`."""
         seen = earlier.seen().assign(split=PRETRAIN)
         return dataclasses.replace(

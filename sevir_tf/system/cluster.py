@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -16,9 +16,6 @@ from sevir_tf.system import signals
 from sevir_tf.system.parallel import Share
 from sevir_tf.system.peers import Peers, leave_the_waiting_to_us
 from sevir_tf.system.workers import Workers, find_workers
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Cluster:
@@ -81,7 +78,7 @@ class Cluster:
         with signals.noted(received), self.peers.unhurried() if self.peers else nullcontext():
             yield
 
-    def divide(self, work: Callable[[Iterable[Item]], Result], items: Sequence[Item]) -> list[Result]:
+    def divide[Item, Result](self, work: Callable[[Iterable[Item]], Result], items: Sequence[Item]) -> list[Result]:
         """Have each device of each worker do `work` on its part of `items`, and gather the JSON results."""
 
         abandoned = threading.Event()

@@ -4,10 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from typing import NamedTuple
 
 _THREADS = min(8, os.cpu_count() or 1)
 
@@ -19,7 +16,7 @@ class Share(NamedTuple):
     workers: int = 1
 
 
-def read_ahead(
+def read_ahead[Job, Result](
     read: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 2 * _THREADS, threads: int = _THREADS
 ) -> Iterator[Result]:
     """Yield `read(job)` for each job in order, and hold at most `ahead` results before they are asked for.

@@ -33,7 +33,7 @@ class Programs:
             _store(name, content)
 
     @classmethod
-    def open(cls, facts: object) -> "Programs | None":
+    def open(cls, facts: object) -> Programs | None:
         """Return the programs that `facts` describe, or None if none are kept. Tracing must depend on nothing else."""
         libraries = tf.version.VERSION, tf.version.GIT_VERSION, keras.version(), np.__version__
         archive = program_cache.find_archive([facts, libraries, keras.config.floatx(), keras.config.epsilon()])

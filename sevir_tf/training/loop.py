@@ -76,7 +76,7 @@ class Loop:
         return step
 
     def _train_to_checkpoint(
-        self, step: int, last_step: int, batches: Iterator[Any], bar: "tqdm[Any]", received: list[int]
+        self, step: int, last_step: int, batches: Iterator[Any], bar: tqdm[Any], received: list[int]
     ) -> int:
         while True:
             step += 1
@@ -120,7 +120,7 @@ class Loop:
         model = self.trainer.model_state() | self.constants
         self.writer.record(step, self.validate(model), model)
 
-    def _progress_bar(self, step: int, last_step: int) -> "tqdm[Any]":
+    def _progress_bar(self, step: int, last_step: int) -> tqdm[Any]:
         # In a cluster's log file, a line a minute is enough.
         interval = 0.2 if sys.stderr.isatty() else 60
         name = "Training (simulated)" if self.writer.simulated else "Training"

@@ -1,5 +1,7 @@
 """Filling in the radar of one frame after another, each from the radar that came before."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +31,7 @@ class SupportFrame(NamedTuple):
     """The share of its pixels that have radar."""
 
     @classmethod
-    def of(cls, scene: Scene) -> "SupportFrame":
+    def of(cls, scene: Scene) -> SupportFrame:
         assert scene.times is not None
         return cls(scene, scene.times[0], np.count_nonzero(has_radar(scene["vil"])) / scene["vil"].size)
 
@@ -61,7 +63,7 @@ class Filler:
         past: What it has kept of the frames so far. Another filler that is given this goes on in the same way.
     """
 
-    def __init__(self, translator: "Translator", n_support: int) -> None:
+    def __init__(self, translator: Translator, n_support: int) -> None:
         self.n_support = n_support
         self.past: Past | None = None
         self._translator = self._adapted = translator
@@ -103,7 +105,7 @@ class Filler:
             for frame, past in enumerate(pasts)
         ]
 
-    def _adapt(self, past: Past) -> "Translator":
+    def _adapt(self, past: Past) -> Translator:
         """Adapt only once for all the frames of an outage."""
         if past.support_times != self._adapted_on:
             # The earlier adaptation goes first, since it holds several whole maps.

@@ -37,7 +37,7 @@ class ScoreFiles:
     def path(self, part: str) -> Path:
         return self.scores if part == SCORES else self.scores.with_name(self.scores.stem + part)
 
-    def named_for(self, evaluation: str) -> "ScoreFiles":
+    def named_for(self, evaluation: str) -> ScoreFiles:
         """Return the files beside these that have the id of an evaluation in their names."""
         return ScoreFiles(self.scores.with_stem(f"{self.scores.stem}_{evaluation}"))
 

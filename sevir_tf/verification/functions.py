@@ -65,7 +65,7 @@ class Function:
         subject, shape = f"For {case.id}, the function {self.name}", case.query["vil"].shape
         try:
             vil = np.ma.array(answer, np.float32, copy=True).filled(np.nan)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(
                 f"{subject} returned a {type(answer).__name__}. Return an array of shape {shape}."
             ) from None

@@ -1,5 +1,7 @@
 """Scoring the held-out events one by one, and keeping each event's sums so that an interrupted evaluation resumes."""
 
+from __future__ import annotations
+
 import json
 import logging
 import shutil
@@ -43,7 +45,7 @@ class Progress:
         """Return the sums of a case, or None if it is still to be scored."""
         try:
             return json.loads(self._path(case_id).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def write(self, case_id: str, columns: Columns) -> None:
@@ -60,7 +62,7 @@ class Progress:
 def score_events(
     held_out: HeldOut,
     predict: Callable[[Case], Arrays],
-    cluster: "Cluster",
+    cluster: Cluster,
     settings: EvaluateSettings,
     progress: Progress | None,
 ) -> pd.DataFrame:

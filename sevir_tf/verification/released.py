@@ -46,7 +46,7 @@ def _score_again(recorded: pd.Series, model: StoredModel) -> pd.Series | None:
         source = SevirSource(model.settings.sevir_data, model.settings.sevir_catalog)
         event = {each.id: each for each in source.events}[recorded.id]
         case = Case(event.id, frames.start, None, source.read(event, frames))
-    except (UserError, KeyError):
+    except UserError, KeyError:
         return None
     start_tensorflow()
     from sevir_tf.networks.hardware import choose_compute

@@ -45,7 +45,7 @@ class StoredScores:
             )
             stored = cls(files.scores, table.set_index("system"), events.assign(id=unescaped(events.id)))
             return stored if stored._is_whole() else None
-        except (ValueError, KeyError, IndexError, TypeError, AttributeError):
+        except ValueError, KeyError, IndexError, TypeError, AttributeError:
             return None
 
     @property

@@ -1,5 +1,7 @@
 """The table of the systems that are compared, and their predictions for a case."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -99,7 +101,7 @@ def compared_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def predict(translator: "Translator", case: Case, batch_size: int = 10, systems: Collection[str] = SYSTEMS) -> Arrays:
+def predict(translator: Translator, case: Case, batch_size: int = 10, systems: Collection[str] = SYSTEMS) -> Arrays:
     """Return the model's VIL codes for the query frames, by system. Without support frames, only `zero_shot` is run."""
     predictions = {}
     query = case.query.without("vil")

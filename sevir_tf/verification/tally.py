@@ -1,5 +1,7 @@
 """Sums over each frame's pixels. Every score is computed from totals of these, so none depends on batching."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections import defaultdict
@@ -25,9 +27,7 @@ Columns = dict[str, list[Any]]
 """A table as lists by column, which is small and can be sent between workers as JSON."""
 
 
-def tally_all(
-    cluster: "Cluster", cases: Sequence[Callable[[], Case]], predict: Callable[[Case], Arrays]
-) -> pd.DataFrame:
+def tally_all(cluster: Cluster, cases: Sequence[Callable[[], Case]], predict: Callable[[Case], Arrays]) -> pd.DataFrame:
     """Return one row of sums for each case, frame and system. Each device takes some cases, and all get every row."""
 
     def tally_part(part: Iterable[Callable[[], Case]]) -> list[Columns]:

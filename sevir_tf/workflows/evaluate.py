@@ -1,5 +1,7 @@
 """Scoring a model, or any function, beside the baselines on events that it has not seen."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import logging
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def evaluate(model: "str | os.PathLike[str] | Translator | Forecast", **flags: Any) -> Evaluation:
+def evaluate(model: str | os.PathLike[str] | Translator | Forecast, **flags: Any) -> Evaluation:
     """Score a model beside the baselines, as `sevir-tf evaluate` does.
 
     Args:

@@ -1,5 +1,7 @@
 """Exporting a model as a SavedModel."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +22,7 @@ _FILES = (
 )
 
 
-def export(model: "Translator | PathLike", output: PathLike, **flags: Any) -> Path:
+def export(model: Translator | PathLike, output: PathLike, **flags: Any) -> Path:
     """Write a SavedModel that predicts and adapts, and that TensorFlow loads without this package.
 
     Args:

@@ -1,5 +1,7 @@
 """Loading a trained model, for Python users and for the workflows that take one."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
 
-def load(model: PathLike, *, precision: Precision = "float32", xla: Xla = "auto") -> "Translator":
+def load(model: PathLike, *, precision: Precision = "float32", xla: Xla = "auto") -> Translator:
     """Load a trained model.
 
     Args:

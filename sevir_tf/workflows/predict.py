@@ -1,5 +1,7 @@
 """Filling in the radar of an archive's events, or of a period of NOAA's files."""
 
+from __future__ import annotations
+
 import logging
 import os
 from collections.abc import Iterator
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def predict(model: "Translator | PathLike", **flags: Any) -> Any:
+def predict(model: Translator | PathLike, **flags: Any) -> Any:
     """Keep the radar that an event or a period has, and fill in all that it lacks.
 
     Args:
@@ -123,7 +125,7 @@ def _fill_event(settings: PredictSettings, stored: StoredModel, scene: Scene) ->
         raise UserError(f"--n_support is {n_support}, and {scene.id} has {scene.frame_count} frames. Give fewer.")
     present = has_radar(scene["vil"])
     observed = withhold(present, settings.mode, n_support)
-    incomplete, with_radar = (~observed.all(axis=(1, 2, 3))).sum(), observed.any(axis=(1, 2, 3)).sum()
+    incomplete, with_radar = int((~observed.all(axis=(1, 2, 3))).sum()), int(observed.any(axis=(1, 2, 3)).sum())
     at_once, support_frames = min(settings.batch_size, incomplete), min(n_support, with_radar) if incomplete else 0
     filler = load_filler(settings, stored, at_once, support_frames, scene["ir107"][0].size)
     frames = mark_support(filler.fill(scene, observed, settings.batch_size))

@@ -1,5 +1,7 @@
 """Reading events and episodes from Python."""
 
+from __future__ import annotations
+
 from datetime import date
 from typing import TYPE_CHECKING, Literal
 
@@ -50,7 +52,7 @@ def episodes(
     split_seed: int = 0,
     test_date: date | str = OFFICIAL_TEST_DATE,
     max_missing: float = 0,
-) -> "tf.data.Dataset":
+) -> tf.data.Dataset:
     """Read the first frames of each event of a split, in the order of the events' ids.
 
     Args:

@@ -1,5 +1,7 @@
 """Training a model: check the input, take the steps, and return the best model."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from sevir_tf.runs.checkpoints import State
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from sevir_tf.translator.translator import Translator
 
 
-def train(**flags: Any) -> "Translator | None":
+def train(**flags: Any) -> Translator | None:
     """Train a model, or resume or extend the run in `logdir`.
 
     Args:

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from time import sleep
-from typing import TypeVar
 
 from sevir_tf.data.grid import Grid
 from sevir_tf.data.noaa.feed import Feed
@@ -20,7 +19,6 @@ from sevir_tf.workflows.period import earlier_steps
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _POLL_SECONDS = (0.1, 10.0)
 """The limits of the pause between two looks at the feed, which is otherwise a twentieth of the patience."""
@@ -110,7 +108,7 @@ class Waiter:
             return began if self._has_end else None
         return max(end, since if since <= now() else began)  # The source's clock may be ahead of ours.
 
-    def _persist(self, attempt: Callable[[Feed], Result | None]) -> Result:
+    def _persist[Result](self, attempt: Callable[[Feed], Result | None]) -> Result:
         """Repeat `attempt`, with fresh listings, until it returns something."""
         while True:
             try:
@@ -121,7 +119,7 @@ class Waiter:
             sleep(self._pause)
             self._feed.refresh()
 
-    def _on_what_answers(self, attempt: Callable[[Feed], Result | None]) -> Result | None:
+    def _on_what_answers[Result](self, attempt: Callable[[Feed], Result | None]) -> Result | None:
         try:
             result = attempt(self._feed)
         except UnreachableError as error:

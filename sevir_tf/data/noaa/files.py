@@ -102,7 +102,7 @@ def decoding(path: str) -> Iterator[None]:
     """Report a failure to decode the file at `path` as a DamagedFileError."""
     try:
         yield
-    except (UserError, MemoryError):
+    except UserError, MemoryError:
         raise
     except Exception as error:  # HDF5, gzip, GDAL and Pillow each report damage by several types of their own.
         raise DamagedFileError(

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -27,7 +26,6 @@ from sevir_tf.settings.feeds import STEP
 
 logger = logging.getLogger(__name__)
 
-Content = TypeVar("Content")
 FREEZING_KELVIN = 273.15
 
 
@@ -82,7 +80,7 @@ class BaseFeed(ABC):
         """
         used: dict[str, list[File]] = {name: [] for name in step.choices}
 
-        def contents(name: str, read: Callable[[File], Content]) -> Iterator[Content]:
+        def contents[Content](name: str, read: Callable[[File], Content]) -> Iterator[Content]:
             for choices in step.choices.get(name, ()):
                 if found := _first_sound(choices, read, skip_damaged, skip_outside=name in self._covered):
                     self._covered.add(name)
@@ -203,7 +201,7 @@ def _period(times: Sequence[datetime]) -> str:
     return f"for {first} UTC" if first == last else f"from {first} to {last} UTC"
 
 
-def _first_sound(
+def _first_sound[Content](
     choices: Iterable[File], read: Callable[[File], Content], skip_damaged: bool, skip_outside: bool
 ) -> tuple[File, Content] | None:
     errors, outside, found = [], [], None

@@ -1,7 +1,7 @@
 """Bringing images, mosaics and flashes onto one of our grids."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,6 @@ CORE_KG_PER_M2 = 3.5
 _NODE_KM = PIXEL_KM["lght"]
 """Places are projected at this spacing and interpolated in between, which is exact to some metres."""
 _KEPT_MAPS = 2
-_Map = TypeVar("_Map")
 
 
 class Axis(NamedTuple):
@@ -153,7 +152,7 @@ class Regridder:
         return np.where(inside, rows * layout.columns.size + columns, np.int32(-1))
 
 
-def _kept(maps: dict[Layout, _Map], layout: Layout, build: Callable[[], _Map]) -> _Map:
+def _kept[Map](maps: dict[Layout, Map], layout: Layout, build: Callable[[], Map]) -> Map:
     if layout not in maps:
         if len(maps) == _KEPT_MAPS:  # A mesoscale sector moves with the weather.
             del maps[next(iter(maps))]

@@ -86,7 +86,7 @@ def _read(path: Path, every_column: bool) -> tuple[list[Row], pd.DataFrame]:
         raise UserError(f"Catalog {path} is not a table: {str(error).strip()}. Repair that line.") from error
     except UserError as error:
         raise UserError(f"Catalog {path}: {error}") from None
-    return list(map(Row, *columns)), cells
+    return list(map(Row, *columns, strict=True)), cells
 
 
 def _read_cells(path: Path, every_column: bool) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def write_event_file(
 
 
 @contextmanager
-def open_event_file(path: Path, caches_chunks: bool = True) -> Iterator["EventFile"]:
+def open_event_file(path: Path, caches_chunks: bool = True) -> Iterator[EventFile]:
     """Open a file for one thread, and on leaving make sure that it did not change meanwhile."""
     with ExitStack() as resources:
         file = EventFile(resources.enter_context(FileIO(path)), resources, caches_chunks)

@@ -30,7 +30,7 @@ class Fault(NamedTuple):
     problem: str
 
     @classmethod
-    def of(cls, event: Event, image_type: str, error: Exception) -> "Fault":
+    def of(cls, event: Event, image_type: str, error: Exception) -> Fault:
         problem = getattr(error, "strerror", None) or str(error)
         return cls(event.id, image_type, event.entries[image_type].file_name, problem)
 

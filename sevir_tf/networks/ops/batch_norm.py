@@ -102,7 +102,7 @@ def _fused_normalise(leak: float, epsilon: float) -> fusion.Operation:
     @fusion.fuse
     def normalise(images: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, *known: tf.Tensor) -> Sequence[tf.Tensor]:
         def sum_pixels(*terms: tf.Tensor) -> Sequence[tf.Tensor]:
-            return list(map(fusion.already_computed, known, fusion.sum_pixels(*terms)))
+            return list(map(fusion.already_computed, known, fusion.sum_pixels(*terms), strict=True))
 
         return _normalise(leak, epsilon, sum_pixels, fusion.spread_over_pixels, images, gamma, beta)
 

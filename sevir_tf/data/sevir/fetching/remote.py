@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 import fsspec
 
@@ -16,7 +16,6 @@ from sevir_tf.system import s3
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30.0
@@ -87,7 +86,7 @@ class Remote:
     def _path(self, name: str) -> str:
         return f"{self._root.rstrip('/')}/{name}"
 
-    def _retrying(self, ask: Callable[[], Result], name: str) -> Result:
+    def _retrying[Result](self, ask: Callable[[], Result], name: str) -> Result:
         failures = 0
         while True:
             try:
