@@ -19,9 +19,9 @@ def sevir_tf(*words, **flags):
     return main(arguments(*words, **flags))
 
 
-def start(*words, env=None, **flags):
+def start(*words, env=None, program="sevir_tf", **flags):
     """Start a command in a process of its own."""
-    command = [sys.executable, "-m", "sevir_tf", *arguments(*words, **flags)]
+    command = [sys.executable, "-m", program, *arguments(*words, **flags)]
     return subprocess.Popen(command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
 

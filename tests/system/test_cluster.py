@@ -1,4 +1,4 @@
-"""Two logical devices in one process, and and two processes, on loopback or on separate hosts."""
+"""Two logical devices in one process, and two processes, on loopback or on separate hosts."""
 
 import json
 import os
@@ -16,17 +16,19 @@ from sevir_tf.runs.checkpoints import Checkpoints
 from tests.commands import arguments, sevir_tf, start, wait_until
 from tests.hosts import NODE_LIST, two_hosts
 from tests.methods.golden import relative_error
+from tests.smooth import smooth_networks
 
 pytestmark = pytest.mark.slow
 
 ON_TWO_DEVICES = """
 import json, sys
 import tensorflow as tf
-from sevir_tf.cli.main import main
+from tests.smooth import main, smooth_networks
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_visible_devices([cpu])
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-print([main(command) for command in json.loads(sys.argv[1])])
+with smooth_networks():
+    print([main(command) for command in json.loads(sys.argv[1])])
 """
 
 
@@ -64,7 +66,8 @@ def finish(workers):
 @pytest.fixture(scope="module")
 def training(run):
     # From an inner rate of 1e-2, this narrow network magnifies a rounding error of 1e-6 to 1 within six steps.
-    return {"config": run / "config.yaml", "first_order": False, "lr": 2e-4, "inner_lr": 1e-3, "log_every": 1}
+    rates = {"lr": 2e-4, "inner_lr": 1e-3}
+    return {"config": run / "config.yaml", "first_order": False, "loss_fn": "mse", "log_every": 1, **rates}
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +78,8 @@ def scoring(run, storms):
 @pytest.fixture(scope="module")
 def alone(training, tmp_path_factory):
     folder = tmp_path_factory.mktemp("alone")
-    assert sevir_tf("train", logdir=folder, max_steps=6, **training) == 0
+    with smooth_networks():
+        assert sevir_tf("train", logdir=folder, max_steps=6, **training) == 0
     return folder
 
 
@@ -84,6 +88,7 @@ def assert_follows(folder, alone):
     pd.testing.assert_frame_equal(pd.read_csv(folder / "metrics.csv")[: len(expected)], expected, rtol=1e-4)
 
 
+@smooth_networks()
 def test_two_devices_train_and_score_as_one(training, scoring, alone, tmp_path):
     commands = [
         arguments("train", logdir=tmp_path / "odd", meta_batch_size=3, **training),
@@ -103,7 +108,7 @@ def test_two_devices_train_and_score_as_one(training, scoring, alone, tmp_path):
 
 
 def test_two_workers_follow_one_and_resume_after_one_is_lost(training, alone, tmp_path):
-    flags = training | {"logdir": tmp_path, "checkpoint_every": 6, "max_steps": 200}
+    flags = training | {"logdir": tmp_path, "checkpoint_every": 6, "max_steps": 200, "program": "tests.smooth"}
     environments = from_tf_config()
     with two_workers("train", environments, **flags) as (chief, other):
         wait_until(chief, lambda: any(tmp_path.glob("checkpoints/step-*")))

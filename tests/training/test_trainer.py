@@ -18,6 +18,7 @@ from sevir_tf.translator.preprocessing import Preprocessing
 from sevir_tf.translator.regime import build_objective, build_rule
 from tests.commands import TINY
 from tests.methods.golden import relative_error
+from tests.smooth import smooth_networks
 
 
 @pytest.fixture
@@ -61,9 +62,10 @@ def test_a_step_averages_over_its_events_and_moves_the_statistics_once(storms):
 @pytest.mark.parametrize(
     ("layers", "first_order"), [("all", False), ("all", True), ("adapter", True)], ids=["second", "first", "adapter"]
 )
+@smooth_networks()
 def test_the_faster_batch_norm_is_chosen_only_where_it_gives_the_same_gradient(storms, layers, first_order):
     changes = {"adapt_layers": layers, "first_order": first_order, "batch_norm": True, "precision": "float32"}
-    settings, trainer, (batch, *_) = prepare(storms, **changes)
+    settings, trainer, (batch, *_) = prepare(storms, loss_fn="mse", **changes)
     rule, episode = build_rule(settings, Preprocessing()), Preprocessing().episode(batch)
     actual, expected = (
         rule(objective, trainer.objective.weights(), episode).gradients

@@ -17,6 +17,7 @@ from sevir_tf.translator.preprocessing import Preprocessing
 from sevir_tf.translator.translator import Translator
 from tests import commands
 from tests.frames import rows
+from tests.smooth import smooth_networks
 
 pytestmark = pytest.mark.slow
 
@@ -105,9 +106,16 @@ def test_a_prediction_depends_on_no_other_frame_and_not_on_the_answer(request, e
     np.testing.assert_allclose(alone, exact.predict(rows(episode["query"], [6, 7, 8]))[1], atol=1e-4)
 
 
+@pytest.fixture
+def smooth():
+    with smooth_networks():
+        yield
+
+
 @pytest.mark.parametrize("which", ["run", "adapter_run"])
 def test_a_meta_trained_model_adapts_exactly_as_it_did_in_training(request, episode, which):
     run = request.getfixturevalue(which)
+    request.getfixturevalue("smooth")  # Only now, since other tests share the run.
     model = sevir_tf.load(run, xla="false")
     stored, preprocessing, query = open_model(run), Preprocessing(), rows(episode["query"], [0])
     # The same compute options on both sides, since a network this narrow magnifies their rounding.
