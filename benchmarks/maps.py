@@ -9,13 +9,15 @@ from benchmarks.bench import Bench
 from benchmarks.measure import call
 from benchmarks.tables import Goal, Results
 
-STEPS_BY_MAP_KM = {(1104, 1712): 20, (3500, 5400): 2}
+MAPS_KM = [(1104, 1712), (3500, 5400)]
+_STEPS = [20, 2]
 """Both maps are timed for as long, so that a busy moment of the machine weighs the same in each."""
 
 
 def speed(bench: Bench) -> Results:
     steps = []
-    for (rows, columns), count in bench.sized(STEPS_BY_MAP_KM, {(200, 200): 1, (400, 400): 1}).items():
+    maps, counts = bench.sized((MAPS_KM, _STEPS), ([(200, 200), (400, 400)], [1, 1]))
+    for (rows, columns), count in zip(maps, counts, strict=True):
         done = call("maps.time_step", bench.recommended, bench.storms, rows, columns, bench.sized(10, 2), count)
         adapting, predicting = done.result
         steps.append(adapting + predicting)

@@ -1,5 +1,6 @@
 import inspect
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -30,3 +31,8 @@ def test_notebooks_can_show_the_signature_of_every_public_name():
     """Python evaluates annotations for this, and some name classes that are imported only for the type checker."""
     public = [getattr(sevir_tf, name) for name in sevir_tf.__all__]
     assert all(inspect.signature(each).parameters for each in public if callable(each))
+
+
+def test_the_benchmark_starts():
+    done = subprocess.run([sys.executable, "-m", "benchmarks", "--help"], cwd=ROOT, capture_output=True, text=True)
+    assert "--parts" in done.stdout, done.stderr
