@@ -1,6 +1,7 @@
 """Radar extrapolation by the defaults of pysteps."""
 
 import numpy as np
+import xarray as xr
 from pysteps import extrapolation, motion
 
 from benchmarks.measure import best_seconds
@@ -8,7 +9,10 @@ from benchmarks.measure import best_seconds
 
 def by_pysteps(support: np.ndarray, count: int) -> np.ndarray:
     """Move the last of the (frames, height, width) `support` on by `count` steps, along Lucas-Kanade's motion."""
-    velocity = motion.get_method("LK")(support[-3:])
+    moving = motion.get_method("LK")(
+        xr.Dataset({"vil": (("time", "y", "x"), support[-3:])}, attrs={"precip_var": "vil"})
+    )
+    velocity = np.stack([moving.velocity_x, moving.velocity_y])
     return extrapolation.get_method("semilagrangian")(support[-1], velocity, count, outval=0.0)
 
 
