@@ -17,25 +17,29 @@ def join_channels(images: Sequence[tf.Tensor]) -> tf.Tensor:
     return tf.transpose(tf.squeeze(tf.stack(images), -1), [1, 2, 3, 0])
 
 
-def pool(images: tf.Tensor, factor: int) -> tf.Tensor:
-    """Return the means over squares of `factor` pixels to a side."""
-    return images if factor == 1 else tf.nn.avg_pool2d(images, factor, factor, "VALID")
+def halve(images: tf.Tensor) -> tf.Tensor:
+    """Return the mean of each 2x2 block of images with even sides. Without oneDNN, pooling takes ten times as long."""
+    return tf.cast(tf.image.resize(images, tf.shape(images)[1:3] // 2), images.dtype)
 
 
-def pool_valid(images: tf.Tensor, valid: tf.Tensor, factor: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Return the means of the valid pixels in squares of `factor` pixels to a side, and the share that is valid."""
-    share = pool(valid, factor)
-    return tf.math.divide_no_nan(pool(images * valid, factor), share), share
+def halve_valid(images: tf.Tensor, valid: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return the mean of the valid pixels in each 2x2 block, and the share that is valid."""
+    share = halve(valid)
+    return tf.math.divide_no_nan(halve(images * valid), share), share
 
 
 def blur(images: tf.Tensor, deviation: float) -> tf.Tensor:
     """Convolve with a Gaussian of this standard deviation in pixels, cut off at 2.5 of them. Outside is 0."""
     reach = round(2.5 * deviation)
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
-    kernel = np.tile(taps[:, None, None, None] / taps.sum(), [1, 1, images.shape[-1], 1])
-    for each in (kernel, kernel.swapaxes(0, 1)):
-        images = tf.nn.depthwise_conv2d(images, tf.constant(each, images.dtype), [1, 1, 1, 1], "SAME")
-    return images
+    kernel, blurred = tf.constant(taps[:, None, None, None] / taps.sum(), images.dtype), images
+    # TensorFlow computes many channels at once, but not many pixels, so each column counts as a channel.
+    for _ in range(2):
+        count, height, width, channels = tf.unstack(shape := tf.shape(blurred), 4)
+        columns = tf.reshape(blurred, [count, height, 1, width * channels])
+        columns = tf.nn.depthwise_conv2d(columns, tf.tile(kernel, [1, 1, width * channels, 1]), [1, 1, 1, 1], "SAME")
+        blurred = tf.transpose(tf.reshape(columns, shape), [0, 2, 1, 3])
+    return tf.ensure_shape(blurred, images.shape)
 
 
 def blur_valid(images: tf.Tensor, valid: tf.Tensor, deviation: float) -> tuple[tf.Tensor, tf.Tensor]:

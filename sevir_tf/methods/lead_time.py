@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.methods.advection import Window, advect, trace_back
-from sevir_tf.methods.filters import local_mean, pool_valid
+from sevir_tf.methods.filters import halve_valid, local_mean
 from sevir_tf.methods.motion import estimate_motion, latest_frames
 
 UNMATCHED_MINUTES = 240.0
@@ -19,7 +18,7 @@ UNMATCHED_MINUTES = 240.0
 
 _CANDIDATES = np.arange(0, 121, 5, dtype=np.float32)
 _MOTION_KM, _PIXEL_KM = 4, 8
-"""The sides of the pixels in which clouds are followed, and in which they are compared."""
+"""The sides of the pixels in which clouds are followed, and in which they are compared. Each is a halving."""
 _SURROUNDINGS = 15
 """The side, in pixels, of the square whose mean is taken away. Larger clouds match at any lead."""
 _NOISE = 0.2
@@ -51,7 +50,7 @@ class Clouds(NamedTuple):
 
 def coarsen_clouds(infrared: tf.Tensor, valid: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Turn (N, H, W, 1) z-scores at 2 km, and their validity, into the two images that the functions below take."""
-    return pool_valid(infrared, valid, _MOTION_KM // PIXEL_KM["ir107"])
+    return halve_valid(infrared, valid)
 
 
 def follow_clouds(infrared: tf.Tensor, valid: tf.Tensor, minutes: tf.Tensor) -> Clouds:
@@ -88,7 +87,7 @@ def estimate_lead(clouds: Clouds, infrared: tf.Tensor, valid: tf.Tensor) -> tf.T
 
 
 def _texture(infrared: tf.Tensor, valid: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    means, share = pool_valid(infrared, valid, _PIXEL_KM // _MOTION_KM)
+    means, share = halve_valid(infrared, valid)
     counts = tf.cast(share > 0.5, tf.float32)
     return (means - local_mean(means, share, _SURROUNDINGS)) * counts, counts
 

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.methods.advection import Window, move
-from sevir_tf.methods.filters import join_channels, pool, split_channels, upsample
+from sevir_tf.methods.filters import halve, join_channels, split_channels, upsample
 from sevir_tf.methods.regions import cell_size, cell_sums, region_sums
 
 RECENT_FRAMES = 4
@@ -112,7 +112,7 @@ def recall(memory: Memory, corner: tf.Tensor, displacement: tf.Tensor, minutes: 
     """Carry a memory that starts at `corner` by the `displacement` of (N,) later `minutes`, to a window at 2 km."""
     fine = Window(_FINE_KM, target.size * _COARSE_KM, target.corner)
     sharp, sharp_known = move(memory.radar, displacement, Window.of(memory.radar, _FINE_KM, corner), fine)
-    radar, known = pool(sharp, _COARSE_KM), pool(sharp_known, _COARSE_KM)
+    radar, known = halve(sharp), halve(sharp_known)
     # Unknown pixels hold 0, and the step down to them must not count as detail.
     detail = sharp - sharp_known * tf.math.divide_no_nan(upsample(radar), upsample(known))
 
@@ -126,7 +126,7 @@ def recall(memory: Memory, corner: tf.Tensor, displacement: tf.Tensor, minutes: 
 
 def restlessness(memory: Memory) -> tf.Tensor:
     """Return the share by which the echoes around each cell changed in 5 minutes, beyond their motion."""
-    radar, history = pool(memory.radar[..., :1], _COARSE_KM), tf.stop_gradient(memory.history)
+    radar, history = halve(memory.radar[..., :1]), tf.stop_gradient(memory.history)
     trend, trend_known = history[..., 2:3], history[..., 3:4]
     change, echo = (region_sums(cell_sums(each, cell_size(radar))) for each in (trend**2, trend_known * radar**2))
     return tf.minimum(tf.sqrt(change / (echo + 1)) * 5 / _TREND_MINUTES, 1)

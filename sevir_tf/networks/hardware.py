@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.base import Precision, Xla
+from sevir_tf.system.processor import CPUINFO, instruction_sets
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def choose_compute(precision: Precision, xla: Xla, maml: bool = False) -> Comput
         "false": "nothing",
     }
     if precision == "auto":
-        precision = _gpu_precision(gpus) if gpus else cpu_precision(Path("/proc/cpuinfo"))
+        precision = _gpu_precision(gpus) if gpus else cpu_precision(CPUINFO)
         if maml and precision == "mixed_float16":
             precision = "float32"
     return ComputeOptions(precision, scopes[xla])
@@ -51,7 +52,7 @@ def warn_of_unused_gpus(devices: Path) -> None:
 
 def cpu_precision(cpuinfo: Path) -> Precision:
     """Choose bfloat16 only if oneDNN can run it natively on the processor described. Emulated, it is slow."""
-    flags = set(cpuinfo.read_text().split()) if cpuinfo.exists() else set()
+    flags = instruction_sets(cpuinfo)
     native = flags & {"avx512_bf16", "amx_bf16"} and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA", "")
     return "mixed_bfloat16" if native and not _SETS_WITHOUT_BFLOAT16.fullmatch(limit) else "float32"

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from sevir_tf.errors import UserError
 from sevir_tf.system.memory import keep_freed_memory, without_garbage_collection
+from sevir_tf.system.processor import CPUINFO, slows_onednn
 
 
 def start_tensorflow() -> None:
     """Import TensorFlow and Keras on it, quietly unless TF_CPP_MIN_LOG_LEVEL is below 3, and keep float32 exact."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process claims all memory of every GPU.
+    if slows_onednn(CPUINFO):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     keep_freed_memory()
     is_first = "tensorflow" not in sys.modules
     is_quiet = is_first and os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3") == "3"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sevir_tf.data.channels import PIXEL_KM
 from sevir_tf.data.vil import MISSING_VIL, has_radar
 from sevir_tf.methods.advection import Window, advect, trace_back
-from sevir_tf.methods.filters import one_by_one, pool_valid
+from sevir_tf.methods.filters import halve_valid, one_by_one
 from sevir_tf.methods.motion import MOTION_FRAMES, estimate_motion, latest_frames
 
 _NOISE_CODES = 50.0
@@ -27,7 +27,7 @@ class LatestRadar(NamedTuple):
 
 def coarsen(vil: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Return (N, H, W, 1) VIL codes in pixels of 2 km, and the share of each pixel that is measured."""
-    return pool_valid(*measured(vil), _MOTION_KM)
+    return halve_valid(*measured(vil))
 
 
 def echo_motion(vil: tf.Tensor, minutes: tf.Tensor) -> tf.Tensor:

@@ -88,3 +88,12 @@ def test_a_training_step_has_gpu_kernels(storms, recipe):
     # The recommended model crops the stored bytes before they are sent, and shrinks frames for their motion there too.
     on_the_host = {"Slice", "MirrorPad", "TensorListFromTensor", "TensorListGetItem", "ResizeArea"}
     assert without_gpu_kernel(prepare) <= (on_the_host if "config" in recipe else set())
+
+
+@pytest.mark.parametrize(("flags", "setting"), [("avx2 avx_vnni", "0"), ("avx2 avx512f", None), ("asimd sve", None)])
+def test_onednn_is_turned_off_only_where_its_convolutions_crawl(tmp_path, monkeypatch, flags, setting):
+    (tmp_path / "cpuinfo").write_text(f"flags : {flags}\n")
+    monkeypatch.setattr("sevir_tf.system.startup.CPUINFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(os, "environ", {})
+    start_tensorflow()
+    assert os.environ.get("TF_ENABLE_ONEDNN_OPTS") == setting
