@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sevir_tf.errors import UserError
-from sevir_tf.system.memory import keep_freed_memory, without_garbage_collection
+from sevir_tf.system.memory import keep_freed_memory, memory_limit, without_garbage_collection
 from sevir_tf.system.processor import CPUINFO, slows_onednn
 
 
@@ -18,6 +18,10 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process claims all memory of every GPU.
     if slows_onednn(CPUINFO):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    if os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "0":
+        # Only with oneDNN does TensorFlow reuse large blocks unasked. Its pool would otherwise end at 64 GiB.
+        os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+        os.environ.setdefault("TF_CPU_BFC_MEM_LIMIT_IN_MB", str(memory_limit() // 2**20))
     keep_freed_memory()
     is_first = "tensorflow" not in sys.modules
     is_quiet = is_first and os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3") == "3"

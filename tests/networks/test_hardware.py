@@ -97,3 +97,4 @@ def test_onednn_is_turned_off_only_where_its_convolutions_crawl(tmp_path, monkey
     monkeypatch.setattr(os, "environ", {})
     start_tensorflow()
     assert os.environ.get("TF_ENABLE_ONEDNN_OPTS") == setting
+    assert ("TF_CPU_ALLOCATOR_USE_BFC" in os.environ) == (setting == "0")
