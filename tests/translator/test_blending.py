@@ -7,14 +7,19 @@ import pytest
 import tensorflow as tf
 
 import sevir_tf
-from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES
+from sevir_tf.data.channels import IMAGE_TYPES, PIXEL_KM, SATELLITE_TYPES, Z_SCORES
 from sevir_tf.data.sevir.source import SevirSource
 from sevir_tf.errors import UserError
 from sevir_tf.methods import tiles
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.runs.checkpoints import Checkpoints
 from sevir_tf.runs.warm_start import with_model_settings
+from sevir_tf.settings.model import ModelConfig
 from sevir_tf.settings.training import TrainSettings
-from sevir_tf.translator import families
+from sevir_tf.system.parallel import Share
+from sevir_tf.training.datasets import open_dataset
+from sevir_tf.translator import families, regime
+from sevir_tf.translator.blending import prepare_outage
 from sevir_tf.translator.extrapolation import extrapolate
 from tests.commands import TINY
 from tests.frames import rows
@@ -184,3 +189,17 @@ def test_stored_weights_keep_their_meaning(model):
     prediction = fixed.adapt(rows(frames, [0, 1, 2])).predict(rows(frames, [3, 9]))
     expected = [0, 23.41, 150.82, 114.34, 91.34, 0, 5.25, 0, 24.81, 142.18, 45.09, 117.5]
     np.testing.assert_allclose(prediction[:, 60::130, 95::150].ravel(), expected, atol=0.1)
+
+
+def test_xla_takes_the_whole_gradient_as_it_must_on_a_gpu(storms):
+    settings = TrainSettings.of(sevir_data=storms, **SETTINGS)
+    config = ModelConfig.for_training(settings, Z_SCORES)
+    objective, rule = (
+        regime.build_blending(config, ComputeOptions("mixed_bfloat16", "step")),
+        regime.build_rule(config, None),
+    )
+    drawn = tf.nest.map_structure(tf.constant, next(open_dataset(settings).batches(0, Share(), 1)))
+    gradient = ComputeOptions(xla="step").compile(lambda weights, batch: rule(objective, weights, batch).gradients)
+    # Lowering finds any operation that XLA lacks, in a fraction of the time that compiling takes.
+    program = gradient.experimental_get_compiler_ir(objective.weights(), prepare_outage(config, settings.crop, drawn))
+    assert "convolution" in program(stage="hlo")
