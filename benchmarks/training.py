@@ -112,7 +112,7 @@ def tricks(bench: Bench) -> Results:
 
 def _regimes(bench: Bench, frames: int) -> Results:
     """Both sides take one event a step, and count their best step."""
-    size = bench.sized(INPUT_SIZE, 16)
+    size = bench.sized(INPUT_SIZE, 32)
     for optimization, loss in bench.sized(REGIMES, REGIMES[1:3]):
         flags = {"batch_size": 2 * frames} if optimization == "joint" else {"meta_batch_size": 1}
         flags |= {"config": f"thesis_{optimization}_{loss}", "n_support": frames, "n_query": frames, "crop": size}
