@@ -194,12 +194,10 @@ def test_stored_weights_keep_their_meaning(model):
 def test_xla_takes_the_whole_gradient_as_it_must_on_a_gpu(storms):
     settings = TrainSettings.of(sevir_data=storms, **SETTINGS)
     config = ModelConfig.for_training(settings, Z_SCORES)
-    objective, rule = (
-        regime.build_blending(config, ComputeOptions("mixed_bfloat16", "step")),
-        regime.build_rule(config, None),
-    )
+    compute = ComputeOptions("mixed_bfloat16", "step")
+    objective, rule = regime.build_blending(config, compute), regime.build_rule(config, None)
     drawn = tf.nest.map_structure(tf.constant, next(open_dataset(settings).batches(0, Share(), 1)))
-    gradient = ComputeOptions(xla="step").compile(lambda weights, batch: rule(objective, weights, batch).gradients)
+    gradient = compute.compile(lambda weights, batch: rule(objective, weights, batch).gradients)
     # Lowering finds any operation that XLA lacks, in a fraction of the time that compiling takes.
     program = gradient.experimental_get_compiler_ir(objective.weights(), prepare_outage(config, settings.crop, drawn))
     assert "convolution" in program(stage="hlo")
