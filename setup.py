@@ -47,10 +47,13 @@ setup(
         "lpips": ["lpips>=0.1.4"],
         "benchmark": ["opencv-python-headless>=5.1", "pysteps>=2.1", "torch>=2.16"],
         "dev": [
+            # s3fs's aiobotocore takes one botocore only. Named here, pip settles it before moto's newer boto3.
+            "aiobotocore>=3.12,<4",
             "basemap-data>=2,<3",
+            "flask-cors>=6.1",  # With Flask, it is all that moto's server needs for S3.
             "hypothesis>=6.179",
             "import-linter>=2.18",
-            "moto[server]>=5.2",
+            "moto[s3]>=5.2",
             "mypy~=2.5.0",
             "pytest>=9.2",
             "pytest-xdist>=3.9",
