@@ -15,10 +15,16 @@ from sevir_tf.methods import objectives, rules
 from sevir_tf.methods.adaptation import InnerLoop
 from sevir_tf.methods.batches import Episode, Frames
 from sevir_tf.networks import PatchGAN, UNet
+from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.hardware import choose_compute
 from sevir_tf.networks.ops import batch_norm, convolution, winograd
 
 ROUNDS = 5
+
+
+def _convolve_plainly(images: tf.Tensor, kernel: tf.Tensor, stride: int = 1) -> tf.Tensor:
+    return convolution.convolve(ComputeOptions(), images, kernel, stride)
+
 
 PLAIN_FORMS: dict[str, tuple[object, str, Callable[..., Any]]] = {
     "Compiled batch norm": (
@@ -27,7 +33,8 @@ PLAIN_FORMS: dict[str, tuple[object, str, Callable[..., Any]]] = {
         lambda *constants: functools.partial(batch_norm._normalise_plainly, *constants),
     ),
     "Convolving before upsampling": (convolution, "_convolve_then_upsample", convolution._upsample_then_convolve),
-    "Winograd's method": (winograd, "convolve", convolution._pad_and_convolve),
+    "Winograd's method in the discriminator": (winograd, "convolve", _convolve_plainly),
+    "Our gradients without oneDNN": (convolution, "_with_faster_gradients", lambda _, *both: _convolve_plainly(*both)),
     "One output channel by taps": (convolution, "_add_taps", convolution._pad_and_convolve),
     "1x1 convolution as a product": (convolution, "_multiply_pixels", lambda *both: tf.nn.conv2d(*both, 1, "VALID")),
 }

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.settings.base import Precision, Xla
-from sevir_tf.system.processor import CPUINFO, instruction_sets
+from sevir_tf.system.processor import CPUINFO, instruction_sets, onednn_is_off
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def choose_compute(precision: Precision, xla: Xla, maml: bool = False) -> Comput
         precision = _gpu_precision(gpus) if gpus else cpu_precision(CPUINFO)
         if maml and precision == "mixed_float16":
             precision = "float32"
-    return ComputeOptions(precision, scopes[xla])
+    return ComputeOptions(precision, scopes[xla], onednn=not onednn_is_off())
 
 
 @functools.cache  # Once is enough.
@@ -53,7 +53,7 @@ def warn_of_unused_gpus(devices: Path) -> None:
 def cpu_precision(cpuinfo: Path) -> Precision:
     """Choose bfloat16 only if oneDNN can run it natively on the processor described. Emulated, it is slow."""
     flags = instruction_sets(cpuinfo)
-    native = flags & {"avx512_bf16", "amx_bf16"} and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+    native = flags & {"avx512_bf16", "amx_bf16"} and not onednn_is_off()
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA", "")
     return "mixed_bfloat16" if native and not _SETS_WITHOUT_BFLOAT16.fullmatch(limit) else "float32"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sevir_tf.errors import UserError
 from sevir_tf.system.memory import keep_freed_memory, memory_limit, without_garbage_collection
-from sevir_tf.system.processor import CPUINFO, slows_onednn
+from sevir_tf.system.processor import CPUINFO, onednn_is_off, slows_onednn
 
 
 def start_tensorflow() -> None:
@@ -18,7 +18,7 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process claims all memory of every GPU.
     if slows_onednn(CPUINFO):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    if os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "0":
+    if onednn_is_off():
         # Only with oneDNN does TensorFlow reuse large blocks unasked. Its pool would otherwise end at 64 GiB.
         os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
         os.environ.setdefault("TF_CPU_BFC_MEM_LIMIT_IN_MB", str(memory_limit() // 2**20))

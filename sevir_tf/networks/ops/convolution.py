@@ -1,5 +1,6 @@
 """Convolutions. On a CPU, large ones are rearranged into equal forms that need less arithmetic."""
 
+from functools import partial
 from typing import NamedTuple
 
 import keras
@@ -9,7 +10,10 @@ from sevir_tf.networks.compute import ComputeOptions
 from sevir_tf.networks.ops import fusion, upsampling, winograd
 
 _upsample_width = fusion.fuse_linear(upsampling.upsample_width, upsampling.transpose_width)
-_upsample_height_of_taps = fusion.fuse_linear(upsampling.upsample_height_of_taps, upsampling.transpose_height_of_taps)
+_upsample_rows, _upsample_columns = (
+    fusion.fuse_linear(partial(upsampling.upsample_taps, axis), partial(upsampling.transpose_taps, axis))
+    for axis in (1, 2)
+)
 
 
 class Upsampled(NamedTuple):
@@ -30,6 +34,12 @@ def convolve(compute: ComputeOptions, images: tf.Tensor | Upsampled, kernel: tf.
     size = kernel.shape[0]
     if size == 1:
         return _multiply_pixels(images, tf.cast(kernel, images.dtype))
+    if not compute.onednn and images.dtype == kernel.dtype and _worth_rearranging(compute, images):
+        if (size, stride) == (3, 1):
+            return _with_faster_gradients(compute, images, kernel)
+        is_even = images.shape[1] % 2 == images.shape[2] % 2 == 0
+        if (size, stride) == (4, 2) and is_even and _is_heavy(compute, images, kernel):
+            return winograd.convolve(images, kernel, stride)
     if stride > 1 or size == 3:
         return tf.nn.conv2d(images, tf.cast(kernel, images.dtype), stride, "SAME")
     if _worth_rearranging(compute, images) and kernel.shape[-1] == 1:
@@ -42,6 +52,35 @@ def convolve(compute: ComputeOptions, images: tf.Tensor | Upsampled, kernel: tf.
 def _worth_rearranging(compute: ComputeOptions, images: tf.Tensor) -> bool:
     """Judge as if there were ten frames, so that not even a frame's rounding depends on how many come with it."""
     return compute.worth_tuning(tf.TensorShape([10, *images.shape[1:]]))
+
+
+def _is_heavy(compute: ComputeOptions, images: tf.Tensor, kernel: tf.Tensor) -> bool:
+    """Say whether Winograd's method saves more than its passes over memory, and the time to compile them, cost."""
+    _, height, width, _ = images.shape
+    channels, outputs = kernel.shape[2:]
+    return bool(min(channels, outputs) >= 16 and height * width * channels * outputs >= 40 * compute.fuse_from)
+
+
+def _with_faster_gradients(compute: ComputeOptions, images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """Without oneDNN, TensorFlow's gradients of a 3x3 convolution run at half the speed of the convolution itself.
+
+    That one stays TensorFlow's, so that a prediction has nothing more to compile.
+    """
+
+    def outputs(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        return tf.nn.conv2d(images, kernel, 1, "SAME")
+
+    def by_images(kernel: tf.Tensor, cotangent: tf.Tensor) -> tf.Tensor:
+        return outputs(cotangent, winograd.flipped(kernel))
+
+    def by_kernel(cotangent: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
+        return tf.compat.v1.nn.conv2d_backprop_filter(images, kernel.shape, cotangent, [1, 1, 1, 1], "SAME")
+
+    maps: list[fusion.BilinearMap] = [outputs, by_images, by_kernel]
+    if _is_heavy(compute, images, kernel):
+        first = 1 if min(kernel.shape[2:]) >= 64 else 2  # On fewer channels, only the kernel's gradient gains.
+        maps[first:] = winograd.compiled_maps(3, 1, kernel.dtype)[first:]
+    return fusion.apply_bilinear(maps, images, kernel)
 
 
 def _multiply_pixels(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
@@ -74,12 +113,16 @@ def _upsample_then_convolve(
 def _convolve_then_upsample(
     compute: ComputeOptions, coarse: tf.Tensor, skip: tf.Tensor | None, kernel: tf.Tensor
 ) -> tf.Tensor:
-    """Each row of the kernel commutes with upsampling the height, so it can run first, on half as many pixels."""
+    """Each tap of the kernel commutes with upsampling, so it can run first, on fewer pixels."""
     _, height, width, channels = coarse.shape
     of_skip, of_coarse = tf.split(kernel, [kernel.shape[2] - channels, channels], 2)
-    by_row = tf.reshape(tf.transpose(of_coarse, [1, 2, 0, 3]), [1, 3, channels, -1])
-    # With each line as an image of its own, oneDNN takes the kernel's gradient up to twice as fast.
-    lines = tf.reshape(_upsample_width(coarse), [-1, 1, 2 * width, channels])
-    taps = tf.reshape(tf.nn.conv2d(lines, by_row, 1, "SAME"), [-1, height, 2 * width, by_row.shape[-1]])
-    result = _upsample_height_of_taps(taps)
+    if compute.onednn:  # Arithmetic is cheap beside memory here, so only the height is upsampled last.
+        by_row = tf.reshape(tf.transpose(of_coarse, [1, 2, 0, 3]), [1, 3, channels, -1])
+        # With each line as an image of its own, oneDNN takes the kernel's gradient up to twice as fast.
+        lines = tf.reshape(_upsample_width(coarse), [-1, 1, 2 * width, channels])
+        rows = tf.reshape(tf.nn.conv2d(lines, by_row, 1, "SAME"), [-1, height, 2 * width, by_row.shape[-1]])
+    else:
+        by_tap = tf.reshape(tf.transpose(of_coarse, [2, 1, 0, 3]), [1, 1, channels, -1])
+        rows = _upsample_columns(_multiply_pixels(coarse, by_tap))
+    result = _upsample_rows(rows)
     return result if skip is None else result + convolve(compute, skip, of_skip)

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 Operation = Callable[..., Sequence[tf.Tensor]]
 LinearMap = Callable[[tf.Tensor], tf.Tensor]
+BilinearMap = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 # XLA vectorises a reduction only while it can unroll it; 32 pixels ran four times slower than 16.
 _PIXELS_PER_PARTIAL_SUM = 16
@@ -58,6 +59,31 @@ def apply_linear(forward: LinearMap, transpose: LinearMap, images: tf.Tensor) ->
 def fuse_linear(forward: LinearMap, transpose: LinearMap) -> LinearMap:
     """Compile a linear map and its transpose into one map that is differentiable to any order."""
     return functools.partial(apply_linear, compile_with_xla(forward), compile_with_xla(transpose))
+
+
+def apply_bilinear(maps: Sequence[BilinearMap], first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """Apply the first of three maps that are each other's derivatives, to any order.
+
+    They take (first, second) to the result, (second, cotangent) to the gradient by `first`, and (cotangent, first) to
+    that by `second`.
+    """
+    own, by_first, by_second = maps
+
+    @tf.custom_gradient
+    def mapped(first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, Operation]:
+        return own(tf.stop_gradient(first), tf.stop_gradient(second)), lambda cotangent: (
+            apply_bilinear((by_first, by_second, own), second, cotangent),
+            apply_bilinear((by_second, own, by_first), cotangent, first),
+        )
+
+    return mapped(first, second)
+
+
+def stored(values: tf.Tensor) -> tf.Tensor:
+    """Have XLA write `values` to memory, rather than compute them anew for each use. Call it only in compiled code."""
+    from tensorflow.compiler.tf2xla.python import xla
+
+    return tf.ensure_shape(xla.optimization_barrier(values)[0], values.shape)
 
 
 def already_computed(value: tf.Tensor, expression: tf.Tensor) -> tf.Tensor:

@@ -55,16 +55,19 @@ def transpose_width(images: tf.Tensor) -> tf.Tensor:
     return tf.cast(_multiply(_upsampling_matrix(images.shape[2] // 2).T, images, 2), images.dtype)
 
 
-def upsample_height_of_taps(taps: tf.Tensor) -> tf.Tensor:
-    """Upsample the outputs of a 3x3 kernel's rows, shift each into place and add: (N, H, W, 3C) to (N, 2H, W, C)."""
-    parts = zip(_shifted_upsampling_matrices(taps.shape[1]), tf.split(taps, 3, -1), strict=True)
-    return tf.cast(tf.add_n([_multiply(matrix, part, 1) for matrix, part in parts]), taps.dtype)
+def upsample_taps(axis: int, taps: tf.Tensor) -> tf.Tensor:
+    """Upsample the outputs of a kernel's three rows (axis 1) or columns (axis 2), shift each into place, and add them.
+
+    For rows, that maps (N, H, W, 3C) to (N, 2H, W, C).
+    """
+    parts = zip(_shifted_upsampling_matrices(taps.shape[axis]), tf.split(taps, 3, -1), strict=True)
+    return tf.cast(tf.add_n([_multiply(matrix, part, axis) for matrix, part in parts]), taps.dtype)
 
 
-def transpose_height_of_taps(images: tf.Tensor) -> tf.Tensor:
-    """Apply the transpose of `upsample_height_of_taps`."""
-    matrices = _shifted_upsampling_matrices(images.shape[1] // 2)
-    return tf.concat([tf.cast(_multiply(matrix.T, images, 1), images.dtype) for matrix in matrices], -1)
+def transpose_taps(axis: int, images: tf.Tensor) -> tf.Tensor:
+    """Apply the transpose of `upsample_taps`."""
+    matrices = _shifted_upsampling_matrices(images.shape[axis] // 2)
+    return tf.concat([tf.cast(_multiply(matrix.T, images, axis), images.dtype) for matrix in matrices], -1)
 
 
 def upsample_inputs(images: tf.Tensor) -> tf.Tensor:
