@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from sevir_tf.methods.filters import join_channels, split_channels
+from sevir_tf.methods.filters import channels_first, join_channels, split_channels
 
 CELL_KM = 16
 """Velocities and displacements are smooth, so they are held for cells of this size and interpolated between them."""
@@ -113,8 +113,7 @@ def _sample(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> list[tf.T
 
     # A gather costs the same for any number of channels. Arithmetic is faster once they are the first axis.
     top_left, top_right, bottom_left, bottom_right = (
-        tf.transpose(tf.gather_nd(pixels, tf.expand_dims(first + step, -1)), [3, 0, 1, 2])
-        for step in (0, 1, stride, stride + 1)
+        channels_first(tf.gather_nd(pixels, tf.expand_dims(first + step, -1))) for step in (0, 1, stride, stride + 1)
     )
     upper = top_left + right * (top_right - top_left)
     lower = bottom_left + right * (bottom_right - bottom_left)

@@ -3,18 +3,26 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 
 def split_channels(images: tf.Tensor) -> list[tf.Tensor]:
-    """Return each channel as an image of its own. TensorFlow transposes faster than it cuts along a short last axis."""
-    return [tf.expand_dims(plane, -1) for plane in tf.unstack(tf.transpose(images, [3, 0, 1, 2]))]
+    """Return each channel as an image of its own."""
+    return tf.unstack(tf.expand_dims(channels_first(images), -1))
+
+
+def channels_first(images: tf.Tensor) -> tf.Tensor:
+    """Return (C, N, H, W). TensorFlow transposes a matrix three times as fast as more axes, or as it cuts the last."""
+    count, height, width, channels = keras.ops.shape(images)
+    return tf.reshape(tf.transpose(tf.reshape(images, [-1, channels])), [channels, count, height, width])
 
 
 def join_channels(images: Sequence[tf.Tensor]) -> tf.Tensor:
-    """Undo `split_channels`, three times as fast as `tf.concat`."""
-    return tf.transpose(tf.squeeze(tf.stack(images), -1), [1, 2, 3, 0])
+    """Undo `split_channels`, much faster than `tf.concat` does."""
+    channels, count, height, width, _ = keras.ops.shape(planes := tf.stack(images))
+    return tf.reshape(tf.transpose(tf.reshape(planes, [channels, -1])), [count, height, width, channels])
 
 
 def halve(images: tf.Tensor) -> tf.Tensor:
