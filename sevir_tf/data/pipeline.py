@@ -1,9 +1,8 @@
-"""The readers' streams as `tf.data` datasets."""
+"""The readers' streams as tensors, and as a `tf.data` dataset."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 from tensorflow.python.data.ops.iterator_ops import OwnedIterator
 
@@ -30,13 +29,19 @@ def episodes_in_order(source: Source, events: Sequence[Event], shape: EpisodeSha
     stored = {"id": tf.TensorSpec([], tf.string), "support": specs(shape.n_support), "query": specs(shape.n_query)}
 
     def generate() -> Iterator[tuple[str, dict[str, Any]]]:
+        keep_freed_memory()  # `from_generator` has just told glibc to keep no block above 128 KiB.
         try:
             yield from (("", episode) for episode in read_ahead(read, events))
         except UserError as error:  # If it were raised here, tf.data would bury its message in a traceback.
             errors.append(error)
             yield str(error), tf.nest.map_structure(lambda spec: tf.zeros(spec.shape, spec.dtype), stored)
 
-    dataset = _dataset(generate, (tf.TensorSpec([], tf.string), stored)).map(_checked_float32)
+    options = tf.data.Options()
+    # The stream reads ahead by itself. Python code on a prefetching thread could still be running at exit.
+    options.experimental_optimization.inject_prefetch = False
+    options.experimental_warm_start = False
+    dataset = tf.data.Dataset.from_generator(generate, output_signature=(tf.TensorSpec([], tf.string), stored))
+    dataset = dataset.with_options(options).map(_checked_float32)
     return _Episodes(dataset.apply(tf.data.experimental.assert_cardinality(len(events))), errors)
 
 
@@ -73,33 +78,11 @@ class _EpisodeIterator(OwnedIterator):
 
 
 def as_tensors(stream: Iterator[Any]) -> Iterator[Any]:
-    """Pass nested arrays through `tf.data`, with the shapes of the first. A UserError comes out as itself."""
-    first = [next(stream)]
-    specs = tf.nest.map_structure(lambda array: tf.TensorSpec(np.shape(array), array.dtype), first[0])
-    errors: list[UserError] = []
-
-    def generate() -> Iterator[Any]:
-        try:
-            yield first.pop()
-            yield from stream
-        except UserError as error:  # tf.data would bury its message in a traceback.
-            errors.append(error)
-
-    yield from _dataset(generate, specs)
-    if errors:
-        raise errors[0]
-
-
-def _dataset(generate: Callable[[], Iterator[Any]], specs: Any) -> tf.data.Dataset:
-    def start() -> Iterator[Any]:
-        keep_freed_memory()  # `from_generator` has just told glibc to keep no block above 128 KiB.
-        return generate()
-
-    options = tf.data.Options()
-    # The stream reads ahead by itself. Python code on a prefetching thread could still be running at exit.
-    options.experimental_optimization.inject_prefetch = False
-    options.experimental_warm_start = False
-    return tf.data.Dataset.from_generator(start, output_signature=specs).with_options(options)
+    """Turn nested arrays into tensors in the host's memory, from where each device takes its own."""
+    for arrays in stream:
+        with tf.device("CPU:0"):
+            tensors = tf.nest.map_structure(tf.constant, arrays)
+        yield tensors
 
 
 @tf.autograph.experimental.do_not_convert

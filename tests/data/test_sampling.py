@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 import sevir_tf
 from sevir_tf.data import last_radar, sampling
-from sevir_tf.data.pipeline import as_tensors
 from sevir_tf.data.sampling import Sampler
 from sevir_tf.data.sevir.archive import open_archive
 from sevir_tf.errors import UserError
@@ -99,23 +98,14 @@ def test_episodes_hold_the_stored_values_and_can_be_read_again(storms):
     assert episodes[0]["query"]["lght"].shape == (3, 48, 48, 1)
 
 
-def test_a_reader_s_error_keeps_its_type_and_words_through_tf_data():
-    def stream():
-        yield np.zeros(1)
-        raise UserError("The file is cut short.")
-
-    with pytest.raises(UserError, match=r"^The file is cut short\.$"):
-        list(as_tensors(stream()))
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="It concerns glibc.")
-def test_a_reading_thread_reuses_its_memory_while_tf_data_runs():
+def test_a_reading_thread_reuses_its_memory_while_tf_data_runs(storms):
     def fresh_pages():
         before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
         np.ones(3_000_000, np.uint8)
         return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
 
-    list(as_tensors(iter([np.zeros(1)])))
+    next(iter(sevir_tf.episodes(storms, n_support=1, n_query=1)))
     assert list(read_ahead(lambda _: fresh_pages(), range(3), threads=1))[-1] < 100
 
 
