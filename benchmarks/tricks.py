@@ -52,7 +52,8 @@ def slowdowns(optimization: str, loss: str, size: int) -> dict[str, float]:
 
 def _traced_step(optimization: str, loss: str, size: int) -> Callable[[], object]:
     """Build the gradient of 4 + 4 frames, with every weight adapting under MAML, and run it once."""
-    compute = dataclasses.replace(choose_compute("auto", "auto"), second_order=optimization == "maml")
+    compute = choose_compute("auto", "auto", long_job=True)
+    compute = dataclasses.replace(compute, second_order=optimization == "maml")
     objective: objectives.Objective = objectives.Reconstruction(UNet(compute=compute))
     if loss == "gan":
         objective = objectives.Adversarial(UNet(compute=compute), PatchGAN(compute=compute), lambda_l1=100)

@@ -19,8 +19,8 @@ class ComputeOptions:
     """The number of values from which a layer repays the time to compile or rearrange it."""
     second_order: bool = True
     """False allows a faster batch norm, for callers that differentiate at most once and never by batch statistics."""
-    onednn: bool = True
-    """Whether TensorFlow runs a CPU's convolutions in oneDNN. Without it, other forms of them are the fastest."""
+    replaces_onednn: bool = False
+    """Whether to compile more kernels of our own, for a CPU on which TensorFlow has no oneDNN. That takes some 15 s."""
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Return the pure `function` compiled by XLA if whole steps are compiled, and otherwise unchanged."""

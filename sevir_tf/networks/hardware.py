@@ -18,8 +18,10 @@ logger = logging.getLogger(__name__)
 _SETS_WITHOUT_BFLOAT16 = re.compile(r"SSE41|AVX|AVX2.*|AVX512_CORE(_VNNI)?", re.IGNORECASE)
 
 
-def choose_compute(precision: Precision, xla: Xla, maml: bool = False) -> ComputeOptions:
+def choose_compute(precision: Precision, xla: Xla, maml: bool = False, long_job: bool = False) -> ComputeOptions:
     """Turn the settings `precision` and `xla` into compute options, deciding "auto" by the visible devices.
+
+    A `long_job` takes enough gradients to repay more compiling, whereas adapting to one storm does not.
 
     For `maml`, "auto" is never float16. After batch norm, its rounding flips a few ReLUs and pooling choices in a
     thousand, and the meta-gradient magnifies that to between a sixth and the whole of itself, at any loss scale.
@@ -37,7 +39,7 @@ def choose_compute(precision: Precision, xla: Xla, maml: bool = False) -> Comput
         precision = _gpu_precision(gpus) if gpus else cpu_precision(CPUINFO)
         if maml and precision == "mixed_float16":
             precision = "float32"
-    return ComputeOptions(precision, scopes[xla], onednn=not onednn_is_off())
+    return ComputeOptions(precision, scopes[xla], replaces_onednn=long_job and onednn_is_off())
 
 
 @functools.cache  # Once is enough.

@@ -24,7 +24,7 @@ from sevir_tf.translator.preprocessing import Preprocessing
 def build_trainer(settings: PretrainSettings, steps_per_epoch: float, cluster: Cluster) -> Trainer:
     """Return a trainer with fresh weights, drawn from the seed, on the devices of `cluster`."""
     cluster.per_replica("batch_size", settings.batch_size)
-    compute = choose_compute(settings.precision, settings.xla)
+    compute = choose_compute(settings.precision, settings.xla, long_job=True)
     rate = WarmCosine(settings.peak_rate, settings.warmup * steps_per_epoch, settings.decay_epochs * steps_per_epoch)
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():

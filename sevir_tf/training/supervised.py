@@ -27,7 +27,7 @@ def build_trainer(settings: TrainSettings, config: ModelConfig, cluster: Cluster
     joint = settings.optimization == "joint"
     flag = "batch_size" if joint else "meta_batch_size"
     per_device = cluster.per_replica(flag, getattr(settings, flag))
-    compute = choose_compute(settings.precision, settings.xla, maml=settings.optimization == "maml")
+    compute = choose_compute(settings.precision, settings.xla, maml=settings.optimization == "maml", long_job=True)
     compute = dataclasses.replace(compute, second_order=regime.is_second_order(settings))
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():

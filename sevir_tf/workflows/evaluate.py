@@ -101,7 +101,7 @@ def _evaluate_model(model: StoredModel, settings: EvaluateSettings, writes: bool
         check_prediction(model.config, min(settings.batch_size, frames), support_frames, first.query["ir107"].shape[1])
         if cluster.is_chief:
             logger.info("Scoring on %s, in float32.", cluster.describe())
-        translator = Translator.of(model, choose_compute("float32", settings.xla))
+        translator = Translator.of(model, choose_compute("float32", settings.xla, long_job=True))
         predict = _with_baselines(functools.partial(systems.predict, translator, batch_size=settings.batch_size))
         tallies = score_events(held_out, predict, cluster, settings, progress)
         subject = Subject(

@@ -34,7 +34,8 @@ class Validator:
 
     def __call__(self, state: State) -> Validation:
         if self._translator is None:
-            self._translator = Translator(self._config, state, choose_compute("float32", self._settings.xla))
+            compute = choose_compute("float32", self._settings.xla, long_job=True)
+            self._translator = Translator(self._config, state, compute)
         translator = self._translator.with_state(state)
         pictures: Arrays = {}
 

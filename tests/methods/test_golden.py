@@ -40,11 +40,12 @@ def test_golden_gradients_in_float64(loss, case, xla):
             assert relative_error(actual[name], wanted[name]) < 1e-5, name
 
 
-@pytest.mark.parametrize(("xla", "onednn"), [("nothing", True), ("layers", True), ("layers", False), ("step", True)])
+@pytest.mark.parametrize(("xla", "own"), [("nothing", False), ("layers", False), ("layers", True), ("step", False)])
 @pytest.mark.slow
-def test_float32_as_users_run_it_is_close_to_float64(xla, onednn):
+def test_float32_as_users_run_it_is_close_to_float64(xla, own):
     exact = Problem(ComputeOptions("float64"), loss_fn="gan+mae").update()
-    actual = Problem(ComputeOptions("float32", xla, fuse_from=0, onednn=onednn), loss_fn="gan+mae").compiled_update()
+    compute = ComputeOptions("float32", xla, fuse_from=0, replaces_onednn=own)
+    actual = Problem(compute, loss_fn="gan+mae").compiled_update()
     for network in ("generator", "discriminator"):
         assert relative_error(actual.gradients[network], exact.gradients[network]) < 1e-3
     assert relative_error(actual.outcome, exact.outcome) < 1e-3

@@ -98,4 +98,5 @@ def test_onednn_is_turned_off_only_where_its_convolutions_crawl(tmp_path, monkey
     start_tensorflow()
     assert os.environ.get("TF_ENABLE_ONEDNN_OPTS") == setting
     assert ("TF_CPU_ALLOCATOR_USE_BFC" in os.environ) == (setting == "0")
-    assert choose_compute("auto", "auto").onednn == (setting is None)
+    assert choose_compute("auto", "auto", long_job=True).replaces_onednn == (setting == "0")
+    assert not choose_compute("auto", "auto").replaces_onednn

@@ -18,10 +18,11 @@ def normalise(
 
     Returns the result, and the batch's (C,) mean and variance, through which gradients also flow.
     """
+    # TensorFlow's own batch norm serves the first order only, and beats a compiled one only in oneDNN.
+    if compute.worth_tuning(images.shape) and (compute.second_order or compute.replaces_onednn):
+        return _fused_normalise(leak, epsilon)(images, gamma, beta)
     if not compute.second_order and compute.xla != "step":
         return _normalise_natively(leak, epsilon, images, gamma, beta)
-    if compute.worth_tuning(images.shape):
-        return _fused_normalise(leak, epsilon)(images, gamma, beta)
     return _normalise_plainly(leak, epsilon, images, gamma, beta)
 
 

@@ -34,7 +34,7 @@ def convolve(compute: ComputeOptions, images: tf.Tensor | Upsampled, kernel: tf.
     size = kernel.shape[0]
     if size == 1:
         return _multiply_pixels(images, tf.cast(kernel, images.dtype))
-    if not compute.onednn and images.dtype == kernel.dtype and _worth_rearranging(compute, images):
+    if compute.replaces_onednn and images.dtype == kernel.dtype and _worth_rearranging(compute, images):
         if (size, stride) == (3, 1):
             return _with_faster_gradients(compute, images, kernel)
         is_even = images.shape[1] % 2 == images.shape[2] % 2 == 0
@@ -116,13 +116,13 @@ def _convolve_then_upsample(
     """Each tap of the kernel commutes with upsampling, so it can run first, on fewer pixels."""
     _, height, width, channels = coarse.shape
     of_skip, of_coarse = tf.split(kernel, [kernel.shape[2] - channels, channels], 2)
-    if compute.onednn:  # Arithmetic is cheap beside memory here, so only the height is upsampled last.
+    if compute.replaces_onednn:
+        by_tap = tf.reshape(tf.transpose(of_coarse, [2, 1, 0, 3]), [1, 1, channels, -1])
+        rows = _upsample_columns(_multiply_pixels(coarse, by_tap))
+    else:  # In oneDNN, arithmetic is cheap beside memory, so only the height is upsampled last.
         by_row = tf.reshape(tf.transpose(of_coarse, [1, 2, 0, 3]), [1, 3, channels, -1])
         # With each line as an image of its own, oneDNN takes the kernel's gradient up to twice as fast.
         lines = tf.reshape(_upsample_width(coarse), [-1, 1, 2 * width, channels])
         rows = tf.reshape(tf.nn.conv2d(lines, by_row, 1, "SAME"), [-1, height, 2 * width, by_row.shape[-1]])
-    else:
-        by_tap = tf.reshape(tf.transpose(of_coarse, [2, 1, 0, 3]), [1, 1, channels, -1])
-        rows = _upsample_columns(_multiply_pixels(coarse, by_tap))
     result = _upsample_rows(rows)
     return result if skip is None else result + convolve(compute, skip, of_skip)

@@ -8,7 +8,7 @@ from sevir_tf.networks.ops.convolution import Upsampled, convolve
 from tests.methods.golden import relative_error
 
 PLAIN, REARRANGED = ComputeOptions(), ComputeOptions(xla="layers", fuse_from=0)
-WITHOUT_ONEDNN = ComputeOptions(xla="layers", fuse_from=0, onednn=False)
+WITHOUT_ONEDNN = ComputeOptions(xla="layers", fuse_from=0, replaces_onednn=True)
 
 
 def derivatives(compute, wrap, arrays, stride=1):
